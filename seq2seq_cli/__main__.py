@@ -1,0 +1,4 @@
+from seq2seq_cli.cli.main import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""From files to conversations, pairs and batches."""

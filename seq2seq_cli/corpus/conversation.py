@@ -1,0 +1,29 @@
+"""What every corpus format is read into."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+
+class Pair(NamedTuple):
+    context: tuple[str, ...]  # the turns that the encoder reads, oldest first
+    reply: str
+
+    @property
+    def prompt(self) -> str:
+        return self.context[-1]
+
+
+class Conversation(NamedTuple):
+    """Consecutive turns, each cleaned and none empty."""
+
+    turns: tuple[str, ...]
+    replies: Sequence[int] | None = None  # the turns to learn; None for all but the first
+
+    def pairs(self, context_turns: int = 1) -> Iterator[Pair]:
+        for at in range(1, len(self.turns)) if self.replies is None else self.replies:
+            yield Pair(recent(self.turns, context_turns, before=at), self.turns[at])
+
+
+def recent(turns: Sequence[str], context_turns: int, before: int) -> tuple[str, ...]:
+    """The turns that the encoder reads to produce turn number `before`."""
+    return tuple(turns[max(0, before - context_turns) : before])

@@ -1,0 +1,93 @@
+"""Where things live on disk, and how a file is replaced safely."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from seq2seq_cli.errors import UserError
+
+RUNS = Path("runs")
+
+_PACKAGE = Path(__file__).parent
+# A wheel carries configs/ and data/ inside the package; a checkout has them beside it.
+BUNDLE = _PACKAGE if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    """The files that one training run leaves."""
+
+    path: Path
+
+    @property
+    def best(self) -> Path:
+        return self.path / "best.safetensors"
+
+    @property
+    def last(self) -> Path:
+        return self.path / "last.safetensors"
+
+    @property
+    def config(self) -> Path:
+        return self.path / "config.yaml"
+
+    @property
+    def metrics(self) -> Path:
+        return self.path / "metrics.jsonl"
+
+    @property
+    def held_out_pairs(self) -> Path:
+        return self.path / "held-out-pairs.json"
+
+    @property
+    def held_out_figures(self) -> Path:
+        return self.path / "held-out-figures.json"
+
+    @property
+    def model(self) -> Path | None:
+        return next((file for file in (self.best, self.last) if file.is_file()), None)
+
+    @classmethod
+    def holding(cls, model_file: Path) -> "RunFolder | None":
+        """The run that wrote `model_file`, unless the file has been moved out of it."""
+        run = cls(model_file.parent)
+        return run if model_file in (run.best, run.last) and run.config.is_file() else None
+
+
+def find_model(checkpoint: str | Path | None) -> Path:
+    """The model file for a run folder or a file; for None, that of the newest run under runs/."""
+    if checkpoint is None:
+        models = [model for path in RUNS.glob("*") if (model := RunFolder(path).model)]
+        if not models:
+            raise UserError(
+                f"There is no trained run under {RUNS}/. "
+                "Run `seq2seq train` first, or name a model with --checkpoint."
+            )
+        return max(models, key=lambda model: model.stat().st_mtime)
+    path = Path(checkpoint)
+    if path.is_file():
+        return path
+    if not path.is_dir():
+        raise UserError(f"{path}: no such checkpoint. Give a run folder or a .safetensors file.")
+    if model := RunFolder(path).model:
+        return model
+    raise UserError(f"{path}: this folder holds no checkpoint. Has `seq2seq train` saved one yet?")
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Replace `path` whole or not at all, even if the disk fills or the power fails."""
+    draft = path.with_name(f".{path.name}.part")
+    try:
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise UserError(
+            f"{path}: could not be written ({error.strerror}). Any earlier version is intact. "
+            "Check the folder and its free space, then try again."
+        ) from error
+    finally:
+        if draft.is_file():
+            draft.unlink()

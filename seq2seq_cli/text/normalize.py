@@ -1,0 +1,43 @@
+"""The forms a text takes: as stored, as compared, and as shown."""
+
+import re
+import unicodedata
+
+# Scripts written without spaces: each character counts as a word.
+CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U000323af"
+# Sentence punctuation only. Signs such as + $ # and emoji carry meaning, so they stay.
+PUNCTUATION = r"""!"'(),\-.:;?\[\]`¡¿«»‐-‧、-。〈-】！（），．：；？،؛؟।"""
+
+_WORD = re.compile(rf"[{CJK}]|[^\s{CJK}{PUNCTUATION}]+")
+_FILLER = re.compile(rf"[\s{PUNCTUATION}]+")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_LINE_BREAK = re.compile("\r\n|[\t\n\v\f\r\x1c-\x1e\x85\u2028\u2029]")
+# Control codes, and the overrides that reorder what a terminal shows.
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def clean(text: str) -> str:
+    """The stored form of a turn: trimmed, valid Unicode, with accents composed."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", _SURROGATE.sub("\ufffd", text))
+    return text.strip()
+
+
+def words(text: str) -> list[str]:
+    """Lower-cased words without punctuation; a text of nothing else counts as one word."""
+    return _WORD.findall(text.casefold()) or text.split()
+
+
+def gist(text: str) -> str:
+    """What is left of a text when case, spacing and punctuation are ignored."""
+    return _FILLER.sub("", text.casefold()) or text
+
+
+def printable(text: str) -> str:
+    """Text that a terminal shows and does not obey: control codes are spelt out."""
+    return _CONTROL.sub(lambda code: ascii(code[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def one_line(text: str) -> str:
+    """Printable text for outputs of one item a line."""
+    return printable(_LINE_BREAK.sub(" ", text))
