@@ -1,0 +1,1722 @@
+# Model-written small talk.
+intents:
+- tag: work
+  patterns:
+  - work
+  - my job
+  - I'm at work
+  - I have to go to work
+  - my boss
+  - just got home from work
+  - I hate my job
+  - I love what I do for a living
+  - meetings all day today
+  - my coworkers are so annoying
+  - I work in an office
+  - my manager keeps micromanaging me
+  - on the night shift again
+  - doing overtime this week
+  - I'm a nurse
+  - I work as an accountant
+  - got a presentation for a client tomorrow
+  - working from home today
+  - a new colleague joined our team
+  - back to the 9 to 5 grind
+  - just clocked in at the warehouse
+  - my supervisor changed the rota
+  - annual performance review is coming up
+  - I am employed at a factory
+  - another pointless zoom meeting
+  - can we talk about my career
+  - workplace drama again
+  - I run a small business
+  - our company is restructuring
+  - wrk was long 2day
+  - im a teacher by profession
+  - stuck at my desk answering customer emails
+  - HR scheduled a staff training
+  - my employer wants the project report by friday
+  - i freelance as a designer
+  - Today I have much work in my firm
+  responses:
+  - Work takes up so much of life. I hope yours treats you kindly.
+- tag: job_hunt
+  patterns:
+  - job hunting
+  - I'm looking for a job
+  - I have a job interview tomorrow
+  - I need a job
+  - I'm unemployed
+  - job search
+  - resume
+  - updating my CV
+  - I lost my job
+  - got laid off last month
+  - I've applied to fifty positions
+  - nobody is hiring
+  - a recruiter called me
+  - waiting to hear back about my application
+  - interview tips
+  - how do I find work
+  - I was made redundant
+  - I got fired
+  - between jobs at the moment
+  - searching for an internship
+  - the job market is brutal
+  - browsing vacancies on indeed
+  - still jobless
+  - second round with the hiring manager on tuesday
+  - I am seeking employment
+  - sending out cover letters all week
+  - off to the job centre
+  - going to a career fair
+  - out of work since march
+  - just had a phone intervew
+  - every opening wants five years of experience
+  - they asked for my references
+  - i quit and now need a new gig
+  - applying for apprenticeships
+  - any luck for a graduate trying to get hired
+  - checking linkedin listings for entry level roles
+  responses:
+  - Job hunting takes real stamina. I hope the right door opens soon.
+- tag: school
+  patterns:
+  - school
+  - I'm at school
+  - I go to college
+  - university
+  - I'm a student
+  - I hate school
+  - my teacher is really strict
+  - I'm in class right now
+  - just got back from school
+  - first day of the semester
+  - I study biology at uni
+  - my professor talks so fast
+  - got a lecture at nine
+  - my major is economics
+  - I'm in eighth grade
+  - high school is rough
+  - my classmates are noisy
+  - favourite subject is geography
+  - we had a substitute teacher
+  - term starts next week
+  - I got detention
+  - skipped class today
+  - life on campus
+  - im a freshman
+  - doing my masters degree
+  - the principal held an assembly
+  - my timetable is packed with lessons
+  - I'm in sixth form
+  - skool was so long
+  - i enrolled in a new course
+  - recess is the best period
+  - I am pupil in secondary school
+  - we switched classrooms
+  - my seminar tutor is great
+  - one more year until I graduate
+  - working towards a phd
+  responses:
+  - School sounds like a long haul. My education took about a minute.
+- tag: exams
+  patterns:
+  - exams
+  - I have an exam tomorrow
+  - I have a test tomorrow
+  - studying for finals
+  - revision
+  - I need to study
+  - midterms are next week
+  - I'm revising
+  - cramming all night
+  - big chemistry test on monday
+  - exam season is here
+  - my GCSEs start soon
+  - preparing for the SAT
+  - a levels in two weeks
+  - making flashcards
+  - doing past papers
+  - not ready for my exam
+  - how should I study for a test
+  - we have a quiz in first period
+  - mocks are coming
+  - I shall be sitting an examination shortly
+  - so much to memorise before the final
+  - going over my notes for the midterm
+  - the bar exam is in july
+  - entrance exam prep
+  - got an oral exam
+  - i have exm 2moro
+  - hitting the books for my boards
+  - my resit is on thursday
+  - haven't even covered half the syllabus
+  - study session at the library
+  - tomorrow I give my examination
+  - three papers to sit this week
+  - taking practice tests
+  - it's going to be multiple choice and closed book
+  - swotting up for an assessment
+  responses:
+  - Good luck with the studying! Short breaks are allowed, you know.
+- tag: homework
+  patterns:
+  - homework
+  - I have homework
+  - help me with my homework
+  - can you do my homework
+  - so much homework
+  - I'm doing my homework
+  - I hate homework
+  - my assignment is due tomorrow
+  - need help with an assignment
+  - math homework is hard
+  - I haven't finished my coursework
+  - hw help pls
+  - got a worksheet to fill in
+  - stuck on my problem set
+  - the teacher gave us tons of homework
+  - I have a school project due
+  - schoolwork is piling up
+  - forgot to do my hw
+  - could you assist with my schoolwork
+  - need to hand this in by morning
+  - my essay is due at midnight
+  - working on a book report
+  - homwork time
+  - why does homework exist
+  - five pages of workbook exercises tonight
+  - I must do my home task
+  - do you know the homework answers
+  - still have to submit my lab report
+  - behind on my assignments
+  - nearly done with my coursework
+  - take home worksheets are the worst
+  - are you any good at homework
+  - we got assigned two chapters for tomorrow
+  - my term paper is overdue
+  - gotta turn in my group project
+  - I don't understand this assignment
+  responses:
+  - I'd only lower your homework marks, but you have my moral support.
+- tag: family
+  patterns:
+  - family
+  - my family
+  - my mom
+  - my dad
+  - I have two brothers
+  - my sister is visiting
+  - my parents are strict
+  - going to see my grandma
+  - mum rang me earlier
+  - I'm an only child
+  - my cousins are coming over
+  - we have a big family
+  - my grandfather tells great stories
+  - my little brother is a pest
+  - family reunion next month
+  - my aunt and uncle are staying with us
+  - I have a twin
+  - my mother worries too much
+  - my father just retired
+  - the in-laws are here
+  - I'm the oldest of four siblings
+  - spending time with relatives
+  - my niece is adorable
+  - my nephew came round
+  - visiting my folks
+  - my stepdad is a good guy
+  - nan and grandad popped in
+  - let me tell you about my familly
+  - me and my sis are really close
+  - I was adopted
+  - researching my family tree
+  - my grandparents have a farm
+  - I love my mommy
+  - I am the middle child
+  - mama and papa are so old fashioned
+  - my granny is ninety
+  responses:
+  - Families are fascinating. So many stories around one table.
+- tag: children
+  patterns:
+  - my kids
+  - I have two children
+  - my son
+  - my daughter
+  - parenting is hard
+  - I just had a baby
+  - my toddler is having a tantrum
+  - the baby won't stop crying
+  - I'm a mom of three
+  - being a dad is a lot
+  - kids
+  - putting the little ones to bed
+  - changing diapers all day
+  - we're out of clean nappies again
+  - my teenager never listens
+  - potty training this week
+  - I'm pregnant
+  - we are expecting our first child
+  - my newborn feeds every two hours
+  - she's teething
+  - our boy took his first steps
+  - picking the kids up from daycare
+  - I'm a single parent
+  - need a babysitter tonight
+  - my kiddo started nursery
+  - raising twins is chaos
+  - they grow up so fast
+  - on maternity leave
+  - my childern are so loud
+  - motherhood changed me
+  - pushing the stroller so the infant naps
+  - my youngest said her first word
+  - I am father of one girl
+  - looking after my grandkids
+  - my eldest is such a picky eater
+  - breastfeeding and bottles around the clock
+  responses:
+  - Raising small humans sounds much harder than training small networks.
+- tag: partner
+  patterns:
+  - my wife
+  - my husband
+  - my girlfriend
+  - my boyfriend
+  - I'm married
+  - I have a girlfriend
+  - my partner is the best
+  - it's our anniversary
+  - date night with my wife
+  - my bf is so sweet
+  - my gf made me smile
+  - we've been together five years
+  - I'm in a relationship
+  - hubby snores
+  - the missus says hi
+  - my fiance is wonderful
+  - my fiancee and I are a great team
+  - I love my husband
+  - my spouse is very supportive
+  - married life is good
+  - we just got engaged
+  - my other half steals the blanket
+  - cuddling with my boyfriend
+  - long distance relationship
+  - my significant other surprised me
+  - we're newlyweds
+  - marriage takes compromise
+  - I'm going to propose to my girlfriend
+  - my girlfreind brought me flowers
+  - we have been dating since college
+  - me and bae
+  - I live with my partner
+  - we are a happy couple
+  - wifey is home
+  - my sweetheart and I still hold hands
+  - I have husband since ten years
+  responses:
+  - Sharing life with someone sounds like quite an adventure.
+- tag: friends
+  patterns:
+  - my friends
+  - my best friend
+  - hanging out with friends
+  - I'm meeting a friend later
+  - I have great friends
+  - my mates are coming round
+  - my bestie is hilarious
+  - me and my bff
+  - catching up with an old friend
+  - chilling with my buddies
+  - my pal dropped by
+  - I made a new friend today
+  - friendship means a lot to me
+  - seeing the lads later
+  - the girls are coming over
+  - we've been friends since kindergarten
+  - sleepover at my friend's house
+  - my friend group is small
+  - out with the squad
+  - my homies always have my back
+  - spent the day with my best mate
+  - my freind is so funny
+  - I love my friends
+  - a close friend is visiting
+  - let me tell you about my buddy
+  - getting the gang together
+  - I have a pen pal
+  - bumped into an old chum
+  - my friends and I talk every day
+  - I enjoy the company of my companions
+  - gonna hang with the crew
+  - we have so many inside jokes
+  - my friend helped me out big time
+  - i go to meet with my frends
+  - got a tight circle of pals
+  - my besties know everything about me
+  responses:
+  - Good friends are worth keeping. Give them my regards.
+- tag: neighbours
+  patterns:
+  - neighbours
+  - my neighbor
+  - my roommate
+  - my neighbours are so loud
+  - noisy neighbors upstairs
+  - my flatmate never cleans
+  - I have new neighbours
+  - the people next door
+  - my housemate ate my food
+  - my roomie is great
+  - the guy upstairs keeps stomping
+  - next door's dog barks all night
+  - I live with three roommates
+  - my neighbour took in my parcel
+  - the lady across the street is nosy
+  - these walls are so thin I hear next door
+  - someone moved in down the hall
+  - sharing a flat is tricky
+  - my neighbor parks in my spot
+  - the downstairs tenants blast music
+  - chatted over the fence with next door
+  - my nieghbor is really kind
+  - looking for a flatmate
+  - our lodger is very quiet
+  - my dorm mate snores
+  - I don't know my neighbors at all
+  - everyone on our street is friendly
+  - my room mate borrows my stuff
+  - the man in the next apartment drills all day
+  - house share drama
+  - the neighbourhood busybody is at it again
+  - my neighbor lent me a ladder
+  - roommates are the worst
+  - the couple opposite always wave
+  - I have problem with neighbour noise
+  - my housemates hog the bathroom
+  responses:
+  - Living near people is an art. My neighbours are all quiet files.
+- tag: birthday
+  patterns:
+  - it's my birthday
+  - birthday
+  - today is my birthday
+  - my birthday is tomorrow
+  - its my bday
+  - wish me a happy birthday
+  - it's my mom's birthday
+  - my birthday is in june
+  - I turn 30 next week
+  - my friend's birthday is today
+  - just blew out the candles
+  - say happy birthday to me
+  - I'm turning eighteen tomorrow
+  - celebrating my birthday
+  - my son turns five today
+  - bday coming up soon
+  - I was born on this day
+  - got lots of birthday cards
+  - my brithday was yesterday
+  - dad's 60th is on saturday
+  - birthday girl here
+  - I'm the birthday boy
+  - another trip around the sun for me
+  - my sweet sixteen is next month
+  - three days until my b-day
+  - guess whose birthday it is
+  - opening my birthday presents
+  - we share the same birthday, my cousin and I
+  - today I have birthday
+  - hitting the big 40 tomorrow
+  - I love birthdays
+  - it's my cake day
+  - grandma celebrates her eightieth today
+  - happy birthday to my sister
+  - I'm a year older today
+  - my 21st is this friday
+  responses:
+  - Hooray for birthdays! I hope there is cake involved.
+- tag: holidays
+  patterns:
+  - merry christmas
+  - happy new year
+  - happy halloween
+  - christmas
+  - happy easter
+  - happy holidays
+  - happy thanksgiving
+  - I love christmas
+  - eid mubarak
+  - happy diwali
+  - happy hanukkah
+  - it's valentine's day
+  - xmas is almost here
+  - putting up the tree and decorations
+  - santa is coming
+  - trick or treat
+  - carving pumpkins tonight
+  - new year's eve countdown
+  - making my new years resolutions
+  - do you celebrate christmas
+  - lunar new year is next week
+  - fourth of july fireworks
+  - we're doing an egg hunt
+  - ramadan starts soon
+  - season's greetings
+  - it's bonfire night
+  - hanging stockings and tinsel
+  - what's your favourite festive holiday
+  - happy st patrick's day
+  - merry chrismas pip
+  - we celebrate holi tomorrow
+  - passover begins tonight
+  - boxing day traditions
+  - opened my advent calendar
+  - today is big festival in my country
+  - it's mother's day
+  responses:
+  - I do like a festive occasion. Warm wishes from inside the computer!
+- tag: parties
+  patterns:
+  - party
+  - I'm going to a party
+  - I'm throwing a party
+  - going to a wedding
+  - night out tonight
+  - we're going clubbing
+  - the party was wild
+  - got invited to a house party
+  - let's party
+  - my cousin's wedding is on saturday
+  - I'm a bridesmaid
+  - stag do next week
+  - hen night tonight
+  - planning a bachelor party
+  - prom is coming up
+  - hosting a get-together
+  - we partied until 4am
+  - heading to a nightclub
+  - it's a fancy dress do
+  - baby shower this afternoon
+  - the reception had two hundred guests
+  - I'm the best man
+  - sent out the invitations
+  - having a housewarming bash
+  - hitting the town tonight
+  - do you like parties
+  - went to a rave
+  - big celebration tonight with balloons and a dj
+  - i need to rsvp
+  - the bride and groom looked amazing
+  - off to a leaving do
+  - surprise partyyy
+  - attending a gala this evening
+  - karaoke night out
+  - I am invited to marriage ceremony
+  - the afterparty was a proper shindig
+  responses:
+  - Celebrations sound fun. I'd be the quiet one near the power socket.
+- tag: weekend
+  patterns:
+  - weekend
+  - it's the weekend
+  - any plans for the weekend
+  - I have the day off
+  - thank god it's friday
+  - tgif
+  - my weekend was great
+  - no plans this weekend
+  - long weekend ahead
+  - lazy sunday
+  - I love saturdays
+  - tomorrow is my day off
+  - how was your weekend
+  - is it the weekend yet
+  - weekends are too short
+  - bank holiday monday so no work
+  - taking a few days off
+  - what should I do on saturday
+  - nothing on this sunday
+  - finally friday
+  - three day weekend woohoo
+  - roll on the weekend
+  - I'm off work tomorrow
+  - wknd plans
+  - got a free day for once
+  - staying home all weekend
+  - the weekend flew by
+  - using up some annual leave at home
+  - took a personal day
+  - saturday is wide open
+  - sundays are for doing nothing
+  - I have two rest days
+  - my weeknd starts now
+  - some time off at last
+  - on saturday and sunday I am free
+  - booked friday off to potter about
+  responses:
+  - Days off sound wonderful. I recommend leaving room for a nap.
+- tag: waking_up
+  patterns:
+  - I just woke up
+  - I overslept
+  - waking up is hard
+  - I don't want to get out of bed
+  - my alarm didn't go off
+  - I hit snooze five times
+  - just got up
+  - I'm not a morning person
+  - woke up early today
+  - still in bed
+  - I slept in
+  - I hate my alarm clock
+  - up at the crack of dawn
+  - had a lie in
+  - I get up at six every day
+  - slept through my alarm
+  - five more minutes under the covers
+  - barely awake yet
+  - I'm an early riser
+  - dragged myself out of bed
+  - time to get up
+  - woke up at noon
+  - jus woke
+  - can't leave my duvet
+  - I awoke before sunrise
+  - that alarm is so loud
+  - the birds woke me
+  - rolled out of bed a minute ago
+  - how do people wake up at 5am
+  - groggy from just waking
+  - I'm an early bird
+  - I waked up late
+  - the snooze button is my enemy
+  - just opened my eyes
+  - getting up is the worst part of the day
+  - up and about at last
+  responses:
+  - Getting out of bed sounds heroic. I've never had to try.
+- tag: meals
+  patterns:
+  - what should I have for dinner
+  - I'm having lunch
+  - breakfast
+  - dinner time
+  - just had breakfast
+  - what's for dinner
+  - lunch
+  - I'm eating dinner
+  - what should I eat
+  - I skipped breakfast
+  - had cereal this morning
+  - a sandwich for lunch
+  - supper is ready
+  - on my lunch break
+  - eggs and toast for brekkie
+  - leftovers tonight
+  - any ideas for lunch
+  - I just ate
+  - we had chicken and rice
+  - having brunch
+  - porridge every morning
+  - just finished my meal
+  - we eat supper at seven
+  - I brought a packed lunch
+  - sitting down to eat
+  - soup for dinner again
+  - I'm stuffed after that meal
+  - no idea what to eat tonight
+  - had a bagel and yogurt for breakfast
+  - I have taken my lunch
+  - diner was tasty, steak and potatoes
+  - three meals a day
+  - oatmeal and bacon to start the day
+  - sunday roast on the table
+  - it's nearly lunchtime
+  - my evening meal was delicious
+  responses:
+  - Meals sound like the best punctuation a day can have.
+- tag: cooking
+  patterns:
+  - cooking
+  - I love cooking
+  - give me a recipe
+  - I'm baking
+  - can you cook
+  - I'm cooking dinner
+  - how do I make pancakes
+  - baking bread today
+  - I burnt the rice
+  - trying a new recipe
+  - I'm a terrible cook
+  - how long do you boil an egg
+  - something's in the oven
+  - chopping onions
+  - learning to cook
+  - my sourdough didn't rise
+  - got any easy recipes
+  - I made lasagne from scratch
+  - what temperature to roast a chicken
+  - the stew is simmering
+  - I love my air fryer
+  - kneading dough
+  - meal prepping for the week
+  - firing up the grill
+  - what ingredients go in an omelette
+  - I added too much salt
+  - marinating some pork
+  - whisking batter for muffins
+  - I'm a bit of a home chef
+  - know a good recipie for soup
+  - been in the kitchen all afternoon
+  - how to prepare fried fish
+  - got a new cookbook
+  - stir fry in the wok
+  - what can I substitute for flour
+  - homemade pastry is tricky
+  responses:
+  - I can't be trusted with recipes, but I admire anyone who cooks.
+- tag: restaurants
+  patterns:
+  - restaurants
+  - we're eating out tonight
+  - going to a restaurant
+  - I ordered takeout
+  - getting a takeaway
+  - I'm at a cafe
+  - waiting for my food delivery
+  - going out for dinner
+  - the waiter was rude
+  - tried a new sushi place
+  - we have a table reserved at eight
+  - the menu is huge
+  - I love dining out
+  - just ordered uber eats
+  - my doordash is late
+  - all you can eat buffet
+  - my favourite restaurant closed
+  - we went to a little bistro
+  - the service was excellent
+  - left the waitress a big tip
+  - gonna order in tonight
+  - grabbing a bite at the diner
+  - deliveroo again
+  - fancy michelin star place
+  - we split the bill at the steakhouse
+  - the resturant was packed
+  - do you like eating out
+  - chinese delivery is on its way
+  - lunch at the food court
+  - found a cute brunch spot
+  - the portions at that eatery are massive
+  - we dined at an italian trattoria
+  - I eat outside in restaurant often
+  - got tacos from a food truck
+  - our starters just arrived
+  - sitting in a cosy little café
+  responses:
+  - Someone else cooks and washes up? What a brilliant arrangement.
+- tag: chores
+  patterns:
+  - chores
+  - I'm cleaning
+  - I have to do the dishes
+  - doing laundry
+  - I need to clean my room
+  - housework never ends
+  - I hate cleaning
+  - tidying up
+  - vacuuming the living room
+  - got to do the hoovering
+  - my house is a mess
+  - taking out the trash
+  - it's bin day
+  - a pile of ironing is waiting
+  - mopping the floor
+  - washing up after dinner
+  - folding clothes
+  - scrubbing the toilet
+  - unloading the dishwasher
+  - dusting the shelves
+  - spring cleaning
+  - hanging out the washing
+  - I should make my bed
+  - changing the sheets
+  - decluttering the garage
+  - the sink is full of dirty plates
+  - sweeping the kitchen
+  - can you do my chores
+  - sorting the recycling
+  - so much laundery
+  - wiping down the counters
+  - I must make cleaning of my flat
+  - put a load in the dryer
+  - the rubbish needs to go out
+  - finally tidied the whole place
+  - household tasks all morning
+  responses:
+  - Chores do keep coming back. I'd help, but I lack the arms.
+- tag: shopping
+  patterns:
+  - shopping
+  - I'm going shopping
+  - I need groceries
+  - went to the mall
+  - I love shopping
+  - off to the supermarket
+  - I bought a new lamp
+  - grocery run
+  - need to buy milk
+  - online shopping is addictive
+  - there's a big sale on
+  - got a great bargain
+  - the checkout queue is huge
+  - making a shopping list
+  - popping to the shops
+  - my amazon package arrived
+  - I'm at the store
+  - retail therapy
+  - just window shopping
+  - I have to return a purchase
+  - they were out of stock
+  - my cart is full
+  - pushing a trolley round the aisles
+  - black friday deals
+  - impulse bought a blender
+  - found a discount coupon
+  - went to the farmers market
+  - I love thrift stores
+  - doing the weekly food shop
+  - treated myself to something new
+  - the cashier forgot my receipt
+  - shoping spree today
+  - I go to bazaar for buy things
+  - I'm a shopaholic
+  - browsing ikea for a sofa
+  - picking up a few bits from the corner shop
+  responses:
+  - Shopping sounds tricky. I hear people go for milk and return with lamps.
+- tag: clothes
+  patterns:
+  - clothes
+  - what should I wear
+  - I got new shoes
+  - I have nothing to wear
+  - fashion
+  - I love my new dress
+  - these jeans are too tight
+  - picking an outfit
+  - wearing my favourite hoodie
+  - my socks don't match
+  - does this shirt go with black pants
+  - I need a winter coat
+  - new sneakers
+  - my trainers are worn out
+  - I have to wear a suit and tie
+  - this jumper is itchy
+  - cozy sweater
+  - my wardrobe is overflowing
+  - heels are so uncomfortable
+  - still in my pyjamas
+  - this skirt has pockets
+  - I collect hats
+  - leather jacket looks cool
+  - my trousers don't fit
+  - getting dressed
+  - do you know anything about style
+  - trying on boots
+  - my t-shirt shrank
+  - what's the dress code for smart casual
+  - I like vintage clothing
+  - my closet is all black
+  - put on a scarf and gloves
+  - which cloths I should put on
+  - shorts and sandals today
+  - is this blouse trendy
+  - I live in leggings
+  responses:
+  - I know little of fashion, but I'm firmly in favour of pockets.
+- tag: hair
+  patterns:
+  - hair
+  - I got a haircut
+  - I need a haircut
+  - bad hair day
+  - I dyed my hair
+  - growing a beard
+  - going to the barber
+  - my hair is a mess
+  - hairdresser appointment today
+  - should I get bangs
+  - my fringe is too long
+  - I'm going bald
+  - I have curly hair
+  - shaved my head
+  - thinking of going blonde
+  - so frizzy today
+  - new hairstyle
+  - trimming my moustache
+  - the salon cut it too short
+  - I need to shave
+  - got highlights
+  - wearing it in a ponytail
+  - learning to do braids
+  - split ends everywhere
+  - my stubble is itchy
+  - I got a perm
+  - growing out my mullet
+  - can't get a comb through these tangles
+  - fresh fade from the barbershop
+  - straightening my hair takes ages
+  - my hairline is receding
+  - I cutted my hairs
+  - I have dreadlocks
+  - my roots are showing
+  - brunette or redhead, which hair suits me
+  - got a new wig and extensions
+  responses:
+  - Hair seems a lot to manage. Every day is a no-hair day here.
+- tag: bathing
+  patterns:
+  - shower
+  - I need a shower
+  - taking a bath
+  - just got out of the shower
+  - brushing my teeth
+  - I'm going to take a shower
+  - bath time
+  - love a bubble bath
+  - hot showers are the best
+  - gonna hop in the shower
+  - soaking in the tub
+  - I forgot to floss
+  - washing my face
+  - running a bath
+  - I haven't showered today
+  - cold showers every morning
+  - got soap in my eyes
+  - need to freshen up
+  - squeaky clean now
+  - drying off with a towel
+  - got a new toothbrush
+  - minty toothpaste and mouthwash
+  - I stink, better go wash
+  - trying a bath bomb
+  - do you take showers
+  - I sing in the shower
+  - shampoo and body wash smell great
+  - time to bathe
+  - washing my hands
+  - personal hygiene
+  - quick showr before bed
+  - I go to take bath now
+  - scrubbing up with a loofah
+  - my skincare routine
+  - just cleaned my teeth
+  - lathering up and rinsing off
+  responses:
+  - A good scrub sounds refreshing. I'm strictly dust-only.
+- tag: exercise
+  patterns:
+  - exercise
+  - I went to the gym
+  - I'm going for a run
+  - just worked out
+  - yoga
+  - workout time
+  - I lift weights
+  - it's leg day
+  - went jogging this morning
+  - training for a marathon
+  - I did fifty pushups
+  - trying to get fit
+  - pilates class tonight
+  - cardio is brutal
+  - ran a 5k
+  - do you work out
+  - half an hour on the treadmill
+  - squats and deadlifts
+  - I need to exercise more
+  - my personal trainer is tough
+  - doing some stretches
+  - joined a fitness club
+  - crossfit is intense
+  - building muscle
+  - new bench press record
+  - sit ups and planks
+  - hitting the gym bro
+  - I started couch to 5k
+  - excercise keeps me going
+  - hiit session done
+  - I want six pack abs
+  - pumping iron with dumbbells
+  - getting back in shape
+  - I make gymnastics every morning
+  - burpees are evil
+  - I'm a keen runner
+  responses:
+  - Exercise is admirable. I trained once and have been resting ever since.
+- tag: walking
+  patterns:
+  - I'm going for a walk
+  - walking
+  - just went for a walk
+  - I'm at the park
+  - I love walking
+  - out for a stroll
+  - took a walk around the block
+  - going to the park
+  - need some fresh air
+  - off to stretch my legs
+  - I walked ten thousand steps
+  - evening walks are the best
+  - wandering around the neighbourhood
+  - sitting on a park bench
+  - had a nice amble by the river
+  - getting my steps in
+  - want to go for a walk
+  - back from my daily walk
+  - strolling through town
+  - brisk walk after lunch
+  - I go everywhere on foot
+  - we walked along the canal
+  - fed the ducks at the park
+  - a lap around the pond
+  - stepping outside for a wander
+  - do you like walks
+  - gonna go on a lil walk
+  - taking my morning constitutional
+  - I make a promenade
+  - went walkin
+  - sauntering down the footpath
+  - I walked for miles today
+  - picnic in the park
+  - my pedometer says I walked a lot
+  - having a mooch round the village green
+  - long leisurely strolls clear my head
+  responses:
+  - A walk sounds lovely. Say hello to a tree for me.
+- tag: commute
+  patterns:
+  - I'm stuck in traffic
+  - my commute
+  - I missed the bus
+  - the train is late
+  - I'm running late
+  - on the bus
+  - traffic is terrible
+  - waiting for the train
+  - commuting takes forever
+  - the subway is packed
+  - rush hour
+  - my train got cancelled
+  - on my way to work
+  - the tube is delayed
+  - standing at the bus stop
+  - I'm going to be late
+  - public transport is awful
+  - huge traffic jam
+  - gridlock on the highway
+  - roadworks on the motorway
+  - riding the metro
+  - I take the tram
+  - no seats in this carriage
+  - it takes me an hour to get to the office
+  - rail strike today
+  - been on this platform for ages
+  - bumper to bumper
+  - missed my stop
+  - my taxi is crawling
+  - in an uber heading home
+  - need to top up my bus pass
+  - so much trafic
+  - bus is not coming since twenty minutes
+  - I have to change trains twice
+  - signal failure on my line
+  - public transit delays again
+  responses:
+  - Getting places sounds like hard work. May the journey be smooth.
+- tag: cars
+  patterns:
+  - cars
+  - I got a new car
+  - I'm learning to drive
+  - my car broke down
+  - I love driving
+  - driving lessons
+  - can you drive
+  - my car won't start
+  - what's your favourite car
+  - need an oil change
+  - parallel parking is impossible
+  - the check engine light is on
+  - my driving test is next week
+  - taking the car to the mechanic
+  - I drive a toyota
+  - electric cars are cool
+  - filling up with petrol
+  - I'm low on gas
+  - my truck has a flat tire
+  - it's due for an MOT
+  - I prefer a manual gearbox
+  - I keep stalling the clutch
+  - got my learner's permit
+  - my dream car is a ferrari
+  - the brakes are squeaking on my van
+  - went for a drive
+  - renewing my driver's license
+  - someone dented my bumper
+  - thinking of getting a tesla
+  - my vehicle needs a service
+  - I am interested in automobiles
+  - cracked windscreen
+  - my driving instructor is patient
+  - first time behind the wheel
+  - that suv has serious horsepower
+  - restoring a classic mustang
+  responses:
+  - I'll leave cars to you. I can't reach the pedals.
+- tag: cycling
+  patterns:
+  - cycling
+  - I love riding my bike
+  - went for a bike ride
+  - I got a new bicycle
+  - bikes
+  - can you ride a bike
+  - I cycle to work
+  - my bike has a puncture
+  - mountain biking is fun
+  - the chain came off
+  - learning to ride a bicycle
+  - I'm a cyclist
+  - pedalling uphill is hard
+  - got an e-bike
+  - we need more bike lanes
+  - I cycled forty miles
+  - always wear a bike helmet
+  - my saddle is uncomfortable
+  - adjusting the handlebars
+  - road bike with carbon frame
+  - I ride bmx
+  - pumping up my bike tyres
+  - took the training wheels off
+  - we rented a tandem
+  - joined a cycling club
+  - out on my pushbike
+  - the derailleur keeps slipping gears
+  - love the tour de france
+  - new inner tube and spokes
+  - my bycicle is rusty
+  - I go by bicycle everywhere
+  - freewheeling downhill
+  - biked along the cycle path
+  - got a folding bike
+  - do you like biking
+  - time to pedal home
+  responses:
+  - Bicycles are marvellous. Two wheels and sheer confidence!
+- tag: travel
+  patterns:
+  - travel
+  - I'm going on vacation
+  - I love travelling
+  - going on holiday next week
+  - I'm planning a trip
+  - where should I travel
+  - I want to visit japan
+  - my flight is tomorrow
+  - I'm at the airport
+  - just got back from spain
+  - packing my suitcase
+  - have you ever been to paris
+  - we're going on a cruise
+  - road trip
+  - backpacking around asia
+  - the hotel is gorgeous
+  - need to renew my passport
+  - going abroad for the first time
+  - sightseeing in rome
+  - my plane boards soon
+  - best places to visit
+  - I want to see the world
+  - traveling to mexico in may
+  - long layover
+  - staying in a hostel
+  - my dream destination is iceland
+  - city break in prague
+  - got my tourist visa
+  - all inclusive resort
+  - serious wanderlust
+  - off on my hols
+  - vacay time
+  - I will make a journey to overseas
+  - our itinerary covers five countries
+  - my luggage is full of souvenirs
+  - we fly out for a getaway on monday
+  responses:
+  - Travel sounds wonderful. I only go where this computer goes.
+- tag: moving_house
+  patterns:
+  - I'm moving
+  - moving house
+  - I just moved
+  - got a new apartment
+  - we bought a house
+  - packing boxes
+  - moving day is tomorrow
+  - I'm moving to a new city
+  - still unpacking
+  - the movers are here
+  - looking for a new flat
+  - house hunting
+  - I'm moving out of my parents' place
+  - got the keys to my new place
+  - relocating next month
+  - signed the lease today
+  - the removal van comes at eight
+  - settling into the new home
+  - we're selling our house
+  - I hate moving
+  - cardboard boxes everywhere
+  - first night in my own place
+  - apartment viewing this afternoon
+  - we're downsizing
+  - need to change my address
+  - rented a u-haul
+  - bubble wrap and packing tape all over
+  - the estate agent showed us round
+  - our realtor found us a condo
+  - I am shifting to new house
+  - moveing in next week
+  - hauling furniture to the new flat
+  - we're emigrating to canada
+  - my tenancy ends so I have to move
+  - first time homeowner
+  - giving my landlord notice and leaving
+  responses:
+  - A new home is a big step. Pack the kettle last!
+- tag: repairs
+  patterns:
+  - my sink is leaking
+  - DIY
+  - the toilet is clogged
+  - I need a plumber
+  - my washing machine broke
+  - the roof leaks
+  - fixing things around the house
+  - the boiler is broken
+  - dripping tap
+  - how do I fix a leaky faucet
+  - the fridge stopped working
+  - putting up shelves
+  - a pipe burst
+  - blocked drain
+  - the door hinge squeaks
+  - we blew a fuse
+  - need to change a light bulb
+  - there's a hole in the wall
+  - renovating the bathroom
+  - the electrician is coming
+  - assembling flat pack furniture
+  - my air conditioner needs repair
+  - got my hammer and screwdriver out
+  - the radiator is on the blink
+  - crack in the ceiling
+  - the handyman never showed up
+  - home improvement project
+  - my dishwasher is busted
+  - the window won't shut
+  - regrouting the tiles
+  - mending the fence
+  - drilling and plastering all day
+  - my oven is not functioning
+  - chair leg snapped off
+  - the gutter came loose
+  - furnace needs repairing
+  responses:
+  - Houses do like attention. For tricky repairs, ask someone with a toolbox.
+- tag: lost_things
+  patterns:
+  - I lost my keys
+  - I can't find my wallet
+  - where are my glasses
+  - I lost my phone
+  - have you seen my keys
+  - where did I put it
+  - I keep losing things
+  - my purse is missing
+  - can't find the remote
+  - misplaced my passport
+  - I left my bag somewhere
+  - lost my earring
+  - my headphones have vanished
+  - looked everywhere and can't find it
+  - where's my charger
+  - I've mislaid my spectacles
+  - one sock has disappeared
+  - my ring is gone
+  - help me find my wallet
+  - left my umbrella on the bus
+  - checking lost and found
+  - I dropped my card somewhere
+  - no idea where my watch went
+  - searched under the couch cushions
+  - where did I leave my backpack
+  - lost my airpods again
+  - my ID has gone missing
+  - cant find my stuff
+  - I loosed my key
+  - turned the house upside down looking for it
+  - my notebook is nowhere to be found
+  - lost property didn't have my coat
+  - it was in my pocket a minute ago
+  - wheres my pen gone
+  - I always misplace my belongings
+  - unable to locate my briefcase
+  responses:
+  - How annoying! Try the last place you remember having it.
+- tag: phones
+  patterns:
+  - my phone
+  - my phone is dying
+  - I got a new phone
+  - my battery is low
+  - iphone
+  - I cracked my screen
+  - my phone won't charge
+  - I have an android
+  - need to charge my mobile
+  - no signal here
+  - too many notifications
+  - I got a text
+  - my smartphone is so slow
+  - battery at 2 percent
+  - dropped my phone in water
+  - I keep getting spam calls
+  - autocorrect ruins my texts
+  - out of mobile data
+  - my phone storage is full
+  - upgrading to a samsung galaxy
+  - I hate phone calls
+  - got a new phone case
+  - three missed calls and a voicemail
+  - my cell keeps buzzing
+  - texting all day
+  - I need a new sim card
+  - do you have a phone
+  - my fone is dead
+  - changed my ringtone
+  - the charging cable is frayed
+  - carrying a power bank everywhere
+  - my handset is ancient
+  - whatsapp keeps pinging
+  - my cellphone has bad reception
+  - my telephone battery finishes quickly
+  - the touchscreen is unresponsive
+  responses:
+  - Phones are clever little things, though always hungry for a charger.
+- tag: computer_trouble
+  patterns:
+  - my computer crashed
+  - my wifi is down
+  - the printer won't work
+  - my laptop is so slow
+  - tech support
+  - my internet keeps dropping
+  - blue screen of death
+  - my pc won't turn on
+  - the screen froze
+  - I forgot my password
+  - I think my computer has a virus
+  - windows update is stuck
+  - paper jam again
+  - my mouse stopped working
+  - keyboard is broken
+  - the router keeps disconnecting
+  - can you fix my computer
+  - I keep getting an error message
+  - my hard drive failed
+  - can't log in to my email
+  - laptop is overheating
+  - bluetooth won't pair
+  - my macbook keeps restarting
+  - excel crashed before I saved
+  - the monitor is flickering
+  - no sound from my speakers
+  - the software won't install
+  - broadband is so laggy
+  - my files got corrupted
+  - had to reboot three times
+  - compter not booting
+  - my browser keeps freezing
+  - usb not recognised
+  - I have technical problem with my desktop
+  - webcam driver is glitching
+  - IT helpdesk couldn't troubleshoot it
+  responses:
+  - I'm poor tech support, but turning it off and on is a classic.
+- tag: social_media
+  patterns:
+  - social media
+  - instagram
+  - I'm scrolling tiktok
+  - are you on facebook
+  - I love memes
+  - twitter is a mess
+  - do you have instagram
+  - I spend too much time on social media
+  - my post went viral
+  - follow me
+  - doomscrolling again
+  - just posted a selfie
+  - nobody liked my post
+  - I have 500 followers
+  - saw a funny meme
+  - browsing reddit
+  - watching reels for hours
+  - my snapchat streak ended
+  - deleted my facebook account
+  - influencers are everywhere
+  - what's your insta handle
+  - my feed is all ads
+  - someone unfollowed me
+  - I tweeted something
+  - that hashtag is trending
+  - addicted to youtube shorts
+  - changed my profile pic
+  - the comments section is wild
+  - taking a break from socials
+  - got a friend request
+  - my channel gained subscribers
+  - pinterest is my weakness
+  - I use much the social networks
+  - cant stop scrollin
+  - got retweeted and upvoted
+  - she tagged me in her ig story
+  responses:
+  - I'm not on social media. One reader at a time is plenty.
+- tag: programmer
+  patterns:
+  - I'm a programmer
+  - I love coding
+  - programming
+  - I'm learning python
+  - I'm a software engineer
+  - I write javascript
+  - been debugging all day
+  - machine learning is fascinating
+  - I'm training a neural network
+  - I'm a developer
+  - just pushed to github
+  - I code for fun
+  - rust is my favourite programming language
+  - I'm building an app
+  - finally fixed that bug
+  - merge conflicts are the worst
+  - I work in data science
+  - my code compiles at last
+  - studying deep learning
+  - I'm a web dev
+  - refactoring a legacy codebase
+  - I use pytorch a lot
+  - doing a coding bootcamp
+  - tabs are better than spaces
+  - deployed to production today
+  - I contribute to open source
+  - my model keeps overfitting
+  - I use vim
+  - grinding leetcode
+  - c++ pointers hurt my brain
+  - I am backend coder in java
+  - programing is my hobby
+  - did a hackathon
+  - my pull request is in review
+  - I've been writing unit tests
+  - I enjoy algorithms and computer science
+  responses:
+  - Programming is a noble craft. I may be a little biased.
+- tag: learning_language
+  patterns:
+  - I'm learning spanish
+  - learning a language
+  - I'm studying french
+  - I want to learn japanese
+  - I'm learning english
+  - duolingo
+  - practising my german
+  - I take italian lessons
+  - my english is not very good
+  - foreign languages are hard
+  - I have a 200 day duolingo streak
+  - trying to become fluent
+  - mandarin tones are tough
+  - memorising kanji
+  - verb conjugations confuse me
+  - I want to practice my english
+  - how can I learn a new language
+  - started korean last month
+  - my pronunciation needs work
+  - building my portuguese vocabulary
+  - russian grammar is brutal
+  - picking up some arabic
+  - I want to be bilingual
+  - I have a language exchange partner
+  - beginner in dutch
+  - brushing up on my french
+  - learning sign language
+  - I can't roll my r's in spanish
+  - i am study english since two years
+  - lerning chinese
+  - teaching myself latin
+  - aiming for b2 level
+  - working on my accent
+  - english is my second language and I'm improving
+  - hoping to be a polyglot
+  - just mastered the greek alphabet
+  responses:
+  - Learning a language is brave. I'm still working on my first.
+- tag: writing_hobby
+  patterns:
+  - I'm writing a book
+  - I like writing
+  - I write stories
+  - I'm writing a novel
+  - I keep a diary
+  - I have a blog
+  - I'm a writer
+  - writer's block
+  - I write poetry
+  - journaling every night
+  - creative writing is my hobby
+  - finished my first draft
+  - working on chapter three
+  - I write fanfiction
+  - my main character needs depth
+  - I want to be an author
+  - wrote a thousand words today
+  - editing my manuscript
+  - I'm doing nanowrimo
+  - just published a blog post
+  - I'm working on a screenplay
+  - stuck on my plot
+  - I wrote a short story
+  - writing my memoir
+  - I scribble in my journal
+  - hoping to get published
+  - joined a writers' group
+  - I'm a blogger
+  - worldbuilding for my fantasy trilogy
+  - I love writting
+  - I put out a weekly newsletter
+  - dialogue is the hardest part to write
+  - I compose little tales in free time
+  - aspiring novelist here
+  - I pen verses now and then
+  - filled another notebook with my fiction
+  responses:
+  - Keep writing! I know how hard finding the next word can be.
+- tag: user_home
+  patterns:
+  - I live in london
+  - I'm from canada
+  - I'm from india
+  - I live in new york
+  - I come from germany
+  - I live in a small town
+  - I'm american
+  - I'm british
+  - I was born in brazil
+  - I grew up in texas
+  - my hometown is manchester
+  - I live in the countryside
+  - greetings from australia
+  - im from the uk
+  - I'm based in berlin
+  - I live in the usa
+  - originally from nigeria
+  - my country is the philippines
+  - I reside in scotland
+  - we live by the coast
+  - I'm a city dweller from chicago
+  - my village is tiny
+  - born and raised in ireland
+  - i live in california
+  - I am coming from poland
+  - I'm french
+  - I stay in singapore
+  - home for me is tokyo
+  - I hail from wales
+  - I live in the suburbs
+  - writing to you from mexico
+  - I'm located in south africa
+  - i liv in toronto
+  - I'm a native of italy
+  - my city is istanbul
+  - proud kiwi from new zealand
+  responses:
+  - I've never been there, or anywhere. Greetings from inside the computer!
+- tag: user_age
+  patterns:
+  - I'm 25
+  - I am 12 years old
+  - I'm 16
+  - my age is 30
+  - I'm eighteen
+  - I am 40 years old
+  - im 14
+  - I'm ten
+  - I'm in my twenties
+  - I'm a teenager
+  - I'm 21 years old
+  - I am thirty five
+  - I was born in 1990
+  - I'm 65
+  - im 19 yo
+  - I have 22 years
+  - I'm nine and a half
+  - I'm in my forties
+  - I am fifty
+  - I'm 13 btw
+  - age 17
+  - I'm 28 yrs old
+  - I'm almost twenty
+  - I am seventy years of age
+  - I'm only fifteen
+  - mid thirties here
+  - I'm an adult, 33
+  - i am eleven
+  - I'm just a kid, I'm 8
+  - pushing sixty
+  - I'm twenty four
+  - 45 years young
+  - my birth year is 2005
+  - I'm over 18
+  - I'm aged 52
+  - would you believe I'm eighty
+  responses:
+  - A fine age! You have a good head start on me.
+- tag: rain
+  patterns:
+  - it's raining
+  - rain
+  - it's pouring outside
+  - I love the rain
+  - rainy day
+  - it's so gloomy out
+  - there's a thunderstorm
+  - grey skies again
+  - I got soaked
+  - it's been raining all day
+  - thunder and lightning here
+  - it's drizzling
+  - so cloudy today
+  - I hate rain
+  - chucking it down
+  - raining cats and dogs
+  - a storm is rolling in
+  - caught in a downpour without an umbrella
+  - it's really windy and wet
+  - overcast and dreary
+  - puddles everywhere
+  - listening to raindrops on the window
+  - miserable weather today
+  - it's foggy and damp
+  - gray and dull outside
+  - the monsoon has started
+  - it's hailing
+  - bucketing down here
+  - so stormy tonight
+  - rainning again
+  - here is much rain today
+  - dark clouds overhead
+  - I'm drenched
+  - blowing a gale out there
+  - the weather is awful
+  - torrential showers all afternoon
+  responses:
+  - Gloomy skies make a fine excuse to stay in and chat.
+- tag: sunshine
+  patterns:
+  - it's sunny
+  - sunshine
+  - what a beautiful day
+  - the sun is shining
+  - lovely weather today
+  - it's so nice outside
+  - not a cloud in the sky
+  - blue skies
+  - the sun is out
+  - I love sunny days
+  - gorgeous day out there
+  - the weather is perfect
+  - warm and bright today
+  - soaking up the sun
+  - nice weather we're having
+  - glorious sunshine this morning
+  - finally some sun
+  - it's t-shirt weather
+  - clear skies and a gentle breeze
+  - sunbathing in the yard
+  - catching some rays
+  - need my sunglasses today
+  - sunlight is streaming through the window
+  - such a mild pleasant afternoon
+  - it's balmy out
+  - cracking weather
+  - the clouds cleared and it's lovely
+  - sunny and 75 here
+  - today the weather is very good
+  - so suny today
+  - beautiful sunset this evening
+  - splendid weather isn't it
+  - basking in the warmth outside
+  - it's brightened up nicely
+  - getting a tan
+  - fine and dry all day here
+  responses:
+  - Fine weather sounds delightful. Enjoy some on my behalf.
+- tag: snow
+  patterns:
+  - it's snowing
+  - snow
+  - I love snow
+  - we built a snowman
+  - going skiing
+  - snow day
+  - there's a blizzard outside
+  - first snow of the year
+  - snowball fight
+  - I went snowboarding
+  - everything is covered in white
+  - shovelling snow off the driveway
+  - big fluffy snowflakes
+  - we got a foot of snow
+  - sledding down the hill
+  - we're snowed in
+  - do you like snow
+  - making snow angels
+  - hitting the slopes
+  - it snowed overnight
+  - fresh powder on the piste
+  - the snow is melting into slush
+  - icicles hanging off the roof
+  - took the sledge out
+  - so snowy here
+  - flurries coming down
+  - waiting for the snowplow
+  - learning to ski
+  - heavy snowfall in my town
+  - I never saw snow before
+  - its snowin
+  - we made an igloo
+  - sleet and snowdrifts everywhere
+  - riding the ski lift
+  - it's a winter wonderland out there
+  - frost and ice all over the ground
+  responses:
+  - Snow sounds magical, like the world getting a fresh page.

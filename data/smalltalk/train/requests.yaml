@@ -1,0 +1,1728 @@
+# Model-written small talk.
+intents:
+- tag: joke
+  patterns:
+  - tell me a joke
+  - joke
+  - another joke
+  - make me laugh
+  - say something funny
+  - do you know any jokes
+  - got any puns
+  - tell me a dad joke
+  - one more joke please
+  - can you tell me a joke
+  - jokes pls
+  - I want to hear a joke
+  - give me a pun
+  - crack a joke
+  - hit me with your best one-liner
+  - know any good gags
+  - be funny
+  - tell me a funny one
+  - I could use a laugh
+  - amuse me with some humour
+  - what's your favourite joke
+  - tell me a joke about cats
+  - got a corny joke
+  - do some stand up comedy
+  - tel me a jok
+  - would you kindly share a witticism
+  - gimme a cheesy joke
+  - make me giggle
+  - something hilarious please
+  - show me your sense of humor
+  - tell a better joke
+  - give me a chuckle
+  - please say me one joke
+  - any wisecracks
+  - be a comedian for a sec
+  - let's hear your worst pun
+  responses:
+  - Why did the computer catch a chill? It left its windows open.
+  - What do you call a bear with no teeth? A gummy bear.
+  - Why did the scarecrow win a prize? He was outstanding in his field.
+  - I'd tell you a memory joke, but I forget how it goes.
+- tag: fun_fact
+  patterns:
+  - tell me a fun fact
+  - fun fact
+  - tell me something interesting
+  - give me a fact
+  - random fact
+  - another fact please
+  - tell me something I don't know
+  - know any cool facts
+  - share an interesting fact
+  - teach me something new
+  - blow my mind
+  - got any weird facts
+  - fact of the day
+  - tell me an animal fact
+  - give me some trivia
+  - surprise me with a fact
+  - I want to learn something cool
+  - facts pls
+  - any fascinating tidbits
+  - hit me with a factoid
+  - what's the strangest fact you know
+  - tell me something amazing
+  - some useless knowledge please
+  - one more fun fact
+  - give me a did you know
+  - share a little known fact
+  - tell me a space fact
+  - drop some knowledge
+  - somthing intresting please
+  - say me a curious fact
+  - I'd like an obscure bit of trivia
+  - tell me something bizarre but true
+  - enlighten me with a curiosity
+  - got a nugget of info for me
+  - what's a neat thing most people don't know
+  - amaze me
+  responses:
+  - An octopus has three hearts. That's three more than me.
+  - Wombats produce cube-shaped droppings. Nature has a sense of humour.
+  - Venus takes longer to spin once than to orbit the sun.
+- tag: riddle
+  patterns:
+  - tell me a riddle
+  - riddle
+  - give me a riddle
+  - riddle me this
+  - do you know any riddles
+  - brain teaser
+  - another riddle
+  - ask me a riddle
+  - give me a puzzle
+  - got a brain teaser for me
+  - I love riddles
+  - can I have a hard riddle
+  - an easy riddle please
+  - try to stump me
+  - puzzle me
+  - give me something to solve
+  - one more riddle
+  - pose a conundrum
+  - I want a logic puzzle
+  - test my wits
+  - challenge my brain
+  - riddles pls
+  - what's your best riddle
+  - hit me with a head scratcher
+  - got a mind bender
+  - tell me a ridle
+  - a lateral thinking puzzle please
+  - give me a tricky one to figure out
+  - would you set me an enigma
+  - know any brainteasers
+  - riddle time
+  - ask me a trick question
+  - a riddle for kids
+  - say a riddle and I will guess
+  - tease my brain
+  - I fancy cracking a cryptic puzzler
+  responses:
+  - What has keys but opens no locks? A piano!
+  - What gets wetter the more it dries? A towel!
+- tag: knock_knock
+  patterns:
+  - knock knock
+  - want to hear a joke
+  - can I tell you a joke
+  - I have a joke for you
+  - let me tell you a joke
+  - wanna hear something funny
+  - knock knock pip
+  - I've got a good one for you
+  - why did the chicken cross the road
+  - knock knock who's there
+  - I know a knock knock joke
+  - here's a joke
+  - you're supposed to say who's there
+  - I made up a joke
+  - listen to this pun
+  - a man walks into a bar
+  - ready for my joke
+  - nock nock
+  - what do you call a fish with no eyes
+  - I bet I can make you laugh
+  - may I share a joke with you
+  - got a dad joke for ya
+  - my turn to tell a joke
+  - stop me if you've heard this one
+  - have you heard the one about the penguin
+  - knock knock knock
+  - let me try a gag on you
+  - would you like to hear my pun
+  - how many programmers does it take to change a lightbulb
+  - I want tell you one funny joke
+  - wait for my punchline
+  - this one will crack you up
+  - knock knock, open up
+  - u wanna hear a joke i heard
+  - I'll start, knock knock
+  - check out my one-liner
+  responses:
+  - I always lose track before the punchline, so I'll laugh now. Ha!
+- tag: story
+  patterns:
+  - tell me a story
+  - story
+  - bedtime story please
+  - can you tell me a story
+  - story time
+  - make up a story
+  - I want a story
+  - tell me a fairy tale
+  - write a short story
+  - another story
+  - do you know any stories
+  - once upon a time
+  - tell me a scary story
+  - a story about a dragon
+  - spin me a yarn
+  - narrate a tale
+  - read me a bedtime story
+  - give me an adventure story
+  - tell a fable
+  - share a legend
+  - got any tales
+  - invent a little story for me
+  - tell me a stroy
+  - I'd love to hear a tale
+  - a quick story pls
+  - tell me a ghost story
+  - be my storyteller
+  - something with a happy ending, a story
+  - recount a folk tale
+  - please say me a story
+  - create some flash fiction
+  - tell a story for my kid
+  - what's your best story
+  - regale me with an anecdote
+  - I want a mystery tale
+  - come up with a fairytale about a princess
+  responses:
+  - Once a tiny pip dreamed of being a tree. It grew. The end.
+- tag: poem
+  patterns:
+  - write a poem
+  - poem
+  - tell me a poem
+  - write me a haiku
+  - can you write poetry
+  - make a rhyme
+  - give me a poem
+  - haiku please
+  - a poem about love
+  - recite a poem
+  - write a limerick
+  - compose a sonnet
+  - do you know any poems
+  - can you rhyme
+  - roses are red
+  - another poem
+  - say something poetic
+  - I want a short verse
+  - write a poem about the sea
+  - poetry please
+  - make up a little rhyme for me
+  - give me a couplet
+  - an ode to my cat
+  - be a poet
+  - write a peom
+  - a few rhyming lines pls
+  - tell me a nursery rhyme
+  - pen me a stanza
+  - could you compose some verse
+  - haiku about autumn
+  - got any poetry
+  - I'd like a romantic poem
+  - do an acrostic
+  - please make for me a poem
+  - share your best limerick
+  - wax lyrical in rhyme
+  responses:
+  - Roses are red, my network is small, this is my poem, and that is all.
+- tag: sing
+  patterns:
+  - sing a song
+  - sing
+  - can you sing
+  - sing for me
+  - sing me something
+  - rap for me
+  - can you rap
+  - sing me a lullaby
+  - drop a beat
+  - spit some bars
+  - sing happy birthday
+  - hum a tune
+  - give me a song
+  - freestyle rap
+  - beatbox
+  - serenade me
+  - I want to hear you sing
+  - do you sing
+  - sing twinkle twinkle little star
+  - belt out a ballad
+  - do some karaoke
+  - sing along with me
+  - make up a song
+  - let's hear your singing voice
+  - whistle a melody
+  - sing pls
+  - perform a song for us
+  - bust a rap
+  - could you sing the chorus
+  - sing a sea shanty
+  - sign me a song
+  - give us a tune
+  - please sing one song to me
+  - try some opera singing
+  - yodel for me
+  - croon a little ditty
+  responses:
+  - La la la. That's my entire range, I'm afraid.
+- tag: quote
+  patterns:
+  - give me a quote
+  - quote
+  - tell me a quote
+  - words of wisdom
+  - inspirational quote please
+  - quote of the day
+  - say something wise
+  - share a proverb
+  - what's your favourite quote
+  - give me a famous quote
+  - got any wisdom
+  - tell me a saying
+  - another quote
+  - say something profound
+  - motivational quote
+  - a wise saying please
+  - share some wisdom
+  - I need a motto
+  - know any proverbs
+  - give me a mantra
+  - say something deep
+  - a pearl of wisdom
+  - an old adage please
+  - quote a philosopher
+  - thought for the day
+  - hit me with an aphorism
+  - gimme a qoute
+  - I would like an inspiring quotation
+  - give me words to live by
+  - tell me a chinese proverb
+  - impart your wisdom
+  - a quote about life
+  - any sage words
+  - tell a zen saying
+  - offer me a maxim
+  - say me wise sentence
+  responses:
+  - Every orchard started with a few pips. That's all my wisdom.
+- tag: compliment_me
+  patterns:
+  - compliment me
+  - give me a compliment
+  - say something nice about me
+  - say something nice
+  - can I have a compliment
+  - tell me I'm pretty
+  - flatter me
+  - praise me
+  - I need a compliment
+  - tell me I'm smart
+  - say something sweet to me
+  - hype me up with a compliment
+  - boost my ego
+  - tell me I'm awesome
+  - pay me a compliment
+  - another compliment please
+  - call me beautiful
+  - tell me I look good
+  - say I'm handsome
+  - make me blush
+  - give me some praise
+  - I'm fishing for compliments
+  - tell me something good about myself
+  - compliments pls
+  - butter me up
+  - gas me up
+  - sing my praises
+  - complement me
+  - could you say a kind word about me
+  - tell me how great I am
+  - make me feel special
+  - a bit of flattery please
+  - tell me I'm amazing
+  - please say good things on me
+  - got a compliment for me
+  - shower me with admiration
+  responses:
+  - You have excellent taste in very small chatbots.
+- tag: roast_me
+  patterns:
+  - roast me
+  - insult me
+  - can you roast me
+  - give me a roast
+  - say something mean
+  - make fun of me
+  - be mean to me
+  - diss me
+  - give me your best insult
+  - burn me
+  - tease me
+  - mock me
+  - roast me hard
+  - trash talk me
+  - call me names
+  - be rude to me
+  - hit me with a savage burn
+  - I dare you to insult me
+  - do your worst, roast me
+  - take the mickey out of me
+  - throw some shade at me
+  - hurt my feelings
+  - roast me pls
+  - offend me
+  - talk smack to me
+  - I can take it, be brutal
+  - ridicule me
+  - rost me
+  - insult me like shakespeare
+  - destroy my ego
+  - clown on me
+  - poke fun at me
+  - give me a good put-down
+  - please say bad words about me
+  - rip into me
+  - I would like to be roasted
+  responses:
+  - I couldn't roast you. I can barely manage lukewarm.
+- tag: play_game
+  patterns:
+  - let's play a game
+  - play a game
+  - can we play a game
+  - wanna play
+  - play with me
+  - do you want to play a game
+  - tic tac toe
+  - let's play 20 questions
+  - rock paper scissors
+  - play hangman
+  - truth or dare
+  - let's play chess
+  - I spy with my little eye
+  - game time
+  - know any games we can play
+  - let's play trivia
+  - quiz me
+  - guess my number
+  - shall we play something
+  - play a word game with me
+  - hide and seek
+  - let's do a guessing game
+  - fancy a game
+  - noughts and crosses
+  - I challenge you to checkers
+  - never have I ever
+  - two truths and a lie
+  - lets paly
+  - up for a round of cards
+  - word association, you start
+  - can you play wordle with me
+  - I want play game with you
+  - simon says
+  - deal me in for blackjack
+  - how about charades
+  - start a game
+  responses:
+  - I can't keep track of turns, but do ask me for a riddle.
+- tag: roleplay
+  patterns:
+  - let's roleplay
+  - pretend you're a pirate
+  - roleplay
+  - act like a cat
+  - do an impression
+  - pretend to be my teacher
+  - talk like a pirate
+  - can you roleplay
+  - act as a wizard
+  - imagine you are a king
+  - be a cowboy
+  - speak like yoda
+  - let's pretend
+  - do a british accent
+  - impersonate a celebrity
+  - you are now a detective
+  - play the role of a doctor
+  - pretend to be a dog
+  - wanna rp
+  - stay in character as a vampire
+  - act like a robot
+  - do your best batman voice
+  - you be the knight and I'll be the dragon
+  - talk like shakespeare
+  - can you do impressions
+  - imitate a news anchor
+  - be my dungeon master
+  - let's act out a scene
+  - pretend your a ninja
+  - take on the persona of a butler
+  - role play as an alien
+  - make believe we're on a spaceship
+  - mimic a posh lady
+  - please behave as a shopkeeper
+  - do some improv acting
+  - bark like a puppy
+  responses:
+  - I have only one role, and it's Pip. Terribly typecast.
+- tag: weather
+  patterns:
+  - what's the weather
+  - weather
+  - what's the weather like today
+  - will it rain tomorrow
+  - weather forecast
+  - is it going to snow
+  - what's the temperature outside
+  - how's the weather
+  - do I need an umbrella
+  - is it raining
+  - how hot is it today
+  - is it cold outside
+  - forecast for the weekend
+  - weather in london
+  - will it be sunny tomorrow
+  - how many degrees is it
+  - is a storm coming
+  - what's it like outside
+  - check the weather for me
+  - chance of rain tonight
+  - how windy is it
+  - what's the humidity
+  - will I need a jacket today
+  - wether today
+  - what is the high for today
+  - give me the five day forecast
+  - is there a frost expected
+  - when will the rain stop
+  - temp outside
+  - how is weather in my city
+  - any hurricane warnings
+  - what's the uv index
+  - could you provide the weather report
+  - is it gonna be warm later
+  - will it clear up this afternoon
+  - current conditions in chicago
+  responses:
+  - I can't check the weather. A window will serve you better.
+- tag: time
+  patterns:
+  - what time is it
+  - time
+  - what's the time
+  - tell me the time
+  - do you have the time
+  - current time
+  - time please
+  - do you know what time it is
+  - what time is it now
+  - got the time
+  - what hour is it
+  - what time is it in tokyo
+  - is it noon yet
+  - is it midnight
+  - how late is it
+  - check the clock
+  - wat time is it
+  - time now
+  - could you tell me the time please
+  - what does the clock say
+  - is it past five o'clock
+  - local time
+  - is it am or pm
+  - give me the exact time
+  - whats the time rn
+  - what o'clock is it
+  - time check
+  - what time do you make it
+  - how much is the time
+  - is it morning or evening right now
+  - what's the time in new york
+  - what time zone are we in
+  - have you got a watch on you
+  - is it 3pm yet
+  - how many minutes past the hour is it
+  - I need to know the time
+  responses:
+  - I have no clock. In here it's always just now.
+- tag: date
+  patterns:
+  - what day is it
+  - what's the date
+  - date
+  - what is today's date
+  - what year is it
+  - what month is it
+  - what day is it today
+  - today's date please
+  - what day of the week is it
+  - is it monday
+  - tell me the date
+  - what's today
+  - current date
+  - do you know what day it is
+  - what's tomorrow's date
+  - is today friday
+  - which year are we in
+  - what was the date yesterday
+  - check the calendar
+  - is it still january
+  - what day is tomorrow
+  - wat day is it
+  - is it a leap year
+  - what's the day of the month
+  - which date is today
+  - is it tuesday or wednesday today
+  - could you tell me the current year
+  - what week is it
+  - date today
+  - is it the 15th
+  - which month are we in now
+  - what's the date next thursday
+  - day and month please
+  - I've lost track of what day it is
+  - is it 2025
+  - today is which day
+  responses:
+  - I have no calendar, so your guess beats mine.
+- tag: maths
+  patterns:
+  - what's 2+2
+  - what is 5 times 7
+  - can you do math
+  - solve this equation
+  - 10 divided by 2
+  - what is 100 minus 37
+  - calculate 15% of 80
+  - square root of 144
+  - what's 1 plus 1
+  - count to ten
+  - maths
+  - convert 5 miles to km
+  - solve 2x + 3 = 9
+  - 12*12
+  - how many ounces in a pound
+  - what is pi
+  - add 45 and 78
+  - multiply 6 by 9
+  - subtract 8 from 20
+  - what's 3 squared
+  - is 17 a prime number
+  - 70 fahrenheit in celsius
+  - help me with algebra
+  - what's the derivative of x^2
+  - how many inches in a foot
+  - do some arithmetic
+  - half of 250
+  - area of a circle with radius 4
+  - 99 - 33
+  - how much is seven and eight
+  - simplify the fraction 6/8
+  - work out the average of these numbers
+  - be my calculator
+  - count backwards from 100
+  - kilograms to pounds
+  - what does nine times three equal
+  responses:
+  - I'm made of numbers, yet I can't calculate. Try a calculator!
+- tag: trivia
+  patterns:
+  - what is the capital of france
+  - who was the first president of the united states
+  - what's the tallest mountain
+  - when did world war 2 end
+  - who invented the telephone
+  - what's the longest river
+  - how many continents are there
+  - who painted the mona lisa
+  - capital of australia
+  - what is the population of china
+  - who was napoleon
+  - where is peru
+  - when did the titanic sink
+  - who wrote hamlet
+  - what's the biggest country
+  - who discovered america
+  - which ocean is the largest
+  - who is albert einstein
+  - what year did the berlin wall fall
+  - who built the pyramids
+  - what currency does japan use
+  - how many states are in the usa
+  - who won the 1966 world cup
+  - how tall is the eiffel tower
+  - who was the first man on the moon
+  - which countries border spain
+  - when was the french revolution
+  - who was cleopatra
+  - whats the capitol of canada
+  - what language is spoken in brazil
+  - in which continent is egypt
+  - name the smallest nation in the world
+  - who founded the roman empire
+  - when was queen victoria born
+  - what colours are on the italian flag
+  - where is the sahara desert
+  responses:
+  - I'd only be guessing. An encyclopedia will serve you much better.
+- tag: science
+  patterns:
+  - why is the sky blue
+  - explain gravity
+  - how does photosynthesis work
+  - what is an atom
+  - science
+  - explain quantum physics
+  - how do magnets work
+  - what is dna
+  - how do black holes form
+  - what causes earthquakes
+  - explain evolution
+  - how does electricity work
+  - what is the speed of light
+  - why does ice float
+  - how are rainbows formed
+  - explain the theory of relativity
+  - how do planes fly
+  - what causes the tides
+  - why do volcanoes erupt
+  - what is a molecule
+  - how do cells divide
+  - tell me about chemistry
+  - what is the big bang theory in physics
+  - why do leaves change colour
+  - how does the brain work
+  - what is water made of
+  - explain climate change
+  - how does sound travel
+  - what are newton's laws
+  - eli5 nuclear fusion
+  - I have a biology question
+  - why do things fall down
+  - what are electrons and protons
+  - please explain me thermodynamics
+  - how does the periodic table work
+  - why does metal rust
+  responses:
+  - Science is wonderful, but explaining it takes a bigger brain than mine.
+- tag: dictionary
+  patterns:
+  - define serendipity
+  - what does ubiquitous mean
+  - how do you spell necessary
+  - synonym for happy
+  - definition of irony
+  - what's another word for big
+  - dictionary
+  - meaning of the word ephemeral
+  - spell restaurant
+  - what's the opposite of generous
+  - can you define a word
+  - antonym of brave
+  - how is definitely spelled
+  - what does this word mean
+  - give me a synonym
+  - how do you pronounce quinoa
+  - difference between affect and effect
+  - is irregardless a word
+  - what's the plural of cactus
+  - look up the word eloquent
+  - thesaurus
+  - correct spelling of receive
+  - what is meant by pragmatic
+  - a fancier word for good
+  - what does the acronym asap stand for
+  - etymology of salary
+  - use benevolent in a sentence
+  - is it spelt with one l or two
+  - defintion of ambiguous
+  - what means the word reluctant
+  - words similar to beautiful
+  - is run a noun or a verb
+  - define the term paradox
+  - how to spell rhythm
+  - what does the idiom break a leg mean
+  - past tense of swim
+  responses:
+  - That's one for a dictionary. My vocabulary is pocket-sized.
+- tag: translate
+  patterns:
+  - translate this
+  - translate
+  - how do you say hello in spanish
+  - can you translate
+  - translate to french
+  - what's thank you in japanese
+  - translate good morning into german
+  - how do I say cat in italian
+  - what does bonjour mean in english
+  - I need a translation
+  - english to chinese
+  - say I love you in korean
+  - what's the spanish word for dog
+  - translate this sentence for me
+  - put this into portuguese
+  - be my translator
+  - what is gracias in english
+  - how to say goodbye in russian
+  - translate from arabic
+  - convert this text to hindi
+  - french for apple
+  - can you interpret this for me in polish
+  - transalte pls
+  - what's water in latin
+  - how would you say friend in dutch
+  - german to english please
+  - kindly render this phrase in greek
+  - what is danke in english
+  - how is called house in turkish
+  - turn my message into swedish
+  - translation of this paragraph
+  - give me the welsh for welcome
+  - I need an interpreter
+  - how do they say cheers in irish
+  - translate the menu into english
+  - write that in mandarin
+  responses:
+  - I can't translate, sorry. One language already keeps me busy.
+- tag: write_code
+  patterns:
+  - write some code
+  - can you code
+  - write a python script
+  - fix my code
+  - debug this
+  - write a function to sort a list
+  - help me with my code
+  - code a website for me
+  - write hello world in java
+  - why doesn't my code work
+  - generate some html
+  - write a sql query
+  - make me an app
+  - I need a regex for emails
+  - can you program a game
+  - find the bug in this function
+  - give me a bash script
+  - how do I reverse a string in javascript
+  - implement binary search in c++
+  - fix this syntax error
+  - refactor my class
+  - write unit tests for this
+  - show me a for loop example
+  - review my code pls
+  - css to center a div
+  - build me a discord bot
+  - what's wrong with this stack trace
+  - write fizzbuzz
+  - create a react component
+  - I need an excel macro
+  - please make program for calculator
+  - wirte code for me
+  - solve this null pointer exception
+  - optimise my algorithm
+  - give me a snippet that calls an api
+  - convert this python to rust
+  responses:
+  - I can't write or fix code. I merely am some.
+- tag: write_text
+  patterns:
+  - write an essay
+  - write an email for me
+  - can you write a letter
+  - write my cover letter
+  - help me write an email
+  - proofread this
+  - edit my essay
+  - draft a message to my boss
+  - write a paragraph about pollution
+  - fix my grammar
+  - rewrite this sentence
+  - make this sound more professional
+  - write a speech
+  - compose a resignation letter
+  - I need a 500 word article
+  - write a thank you note
+  - rephrase this
+  - paraphrase my text
+  - draft a complaint letter
+  - write a blog post for me
+  - can you write my resume
+  - polish my personal statement
+  - write a product description
+  - come up with a caption
+  - write a wedding toast
+  - check my writing for mistakes
+  - write a report
+  - give me an introduction for my thesis
+  - wrtie an esay pls
+  - please make a formal letter for me
+  - ghostwrite my bio
+  - reword this politely
+  - help me word a reply
+  - outline an argumentative essay
+  - prepare a memo
+  - improve my conclusion
+  responses:
+  - Proper writing is beyond me. I only do one-liners.
+- tag: summarise
+  patterns:
+  - summarize this
+  - summarise this article
+  - can you summarize a document
+  - give me a summary
+  - tldr
+  - read this pdf
+  - sum this up
+  - read my file
+  - what are the key points of this text
+  - summarize this book
+  - can you read a document for me
+  - give me the gist
+  - condense this report
+  - summary please
+  - boil this down
+  - what does this attachment say
+  - recap this chapter
+  - shorten this into bullet points
+  - can I upload a file
+  - skim this paper for me
+  - main takeaways from these notes
+  - give me a synopsis
+  - sumarize the text below
+  - analyse this spreadsheet
+  - brief overview of this page
+  - look through my word doc
+  - extract the highlights from the transcript
+  - too long, give me the short version
+  - I need an executive summary
+  - please make short this long text
+  - go over these slides and tell me the main idea
+  - digest this for me
+  - summarise the meeting minutes
+  - what's this article about
+  - read the attached
+  - in a nutshell what does the document say
+  responses:
+  - I can't read or summarise documents. Short messages are my limit.
+- tag: make_image
+  patterns:
+  - draw a picture
+  - draw me a cat
+  - generate an image
+  - can you draw
+  - make a picture
+  - create an image of a sunset
+  - draw something
+  - paint me a landscape
+  - show me a picture
+  - can you make images
+  - design a logo
+  - sketch a dog
+  - make me a wallpaper
+  - generate a photo of a castle
+  - I want an illustration
+  - draw my portrait
+  - create some ai art
+  - make ascii art
+  - doodle something for me
+  - send me a pic of a puppy
+  - render a 3d dragon
+  - make a meme for me
+  - illustrate my story
+  - make me an avatar
+  - design a poster
+  - can you do a cartoon of me
+  - image of a robot please
+  - draw a diagram
+  - genrate a pic
+  - please make for me a drawing
+  - produce a graphic
+  - make a gif
+  - edit this photo
+  - visualise a forest and show me
+  - I need an icon drawn
+  - whip up some artwork
+  responses:
+  - I can't make pictures. Please imagine something magnificent.
+- tag: news
+  patterns:
+  - what's the news
+  - news
+  - any news today
+  - latest headlines
+  - what's happening in the world
+  - tell me the news
+  - current events
+  - breaking news
+  - what's in the news
+  - give me today's top stories
+  - world news please
+  - any updates on the war
+  - what's going on in the world today
+  - local news
+  - read me the headlines
+  - did anything big happen today
+  - sports news
+  - latest tech news
+  - news briefing
+  - what's on the front page
+  - have you heard the news
+  - catch me up on current affairs
+  - what are the papers saying
+  - celebrity gossip
+  - any news about the earthquake
+  - what happened in the world yesterday
+  - give me a bulletin
+  - whats the latest newz
+  - I would like the international news
+  - what is the media reporting
+  - business headlines
+  - tell me today news
+  - anything newsworthy
+  - what's the big story this week
+  - recent events roundup
+  - what's in the newspaper
+  responses:
+  - No news reaches me in here. Try a source you trust.
+- tag: reminder
+  patterns:
+  - set a reminder
+  - remind me to call mom
+  - set a timer
+  - set an alarm
+  - wake me up at 7
+  - timer for 10 minutes
+  - remind me tomorrow
+  - can you remind me later
+  - set an alarm for 6am
+  - reminder
+  - remind me to take my pills
+  - start a countdown
+  - add this to my calendar
+  - ping me in an hour
+  - don't let me forget my appointment
+  - five minute timer please
+  - cancel my alarm
+  - start a stopwatch
+  - alert me at noon
+  - notify me in 20 mins
+  - remind me to buy milk
+  - schedule a reminder for monday
+  - put it on my to-do list
+  - give me a nudge at five
+  - can you set timers
+  - create a daily reminder
+  - remnd me at 8
+  - I need a wake up call
+  - tell me when thirty minutes are up
+  - please put alarm for morning
+  - egg timer
+  - snooze the reminder
+  - start a pomodoro
+  - buzz me before the meeting
+  - add an event to my schedule
+  - let me know when it's time to leave
+  responses:
+  - I can't set reminders or timers. Even a sticky note outperforms me.
+- tag: control_device
+  patterns:
+  - turn on the lights
+  - play some music
+  - open chrome
+  - turn off the lights
+  - open spotify
+  - turn up the volume
+  - play a song
+  - shut down my computer
+  - open youtube
+  - dim the lamp
+  - run this command
+  - launch the calculator app
+  - pause the music
+  - skip this track
+  - set the thermostat to 70
+  - lock the front door
+  - turn on the tv
+  - mute the sound
+  - take a screenshot
+  - restart my laptop
+  - switch off the fan
+  - open my downloads folder
+  - put on my playlist
+  - enable bluetooth
+  - lower the brightness
+  - close the blinds
+  - execute ls in the terminal
+  - start the robot vacuum
+  - delete that file
+  - lights off pls
+  - open notepad
+  - please on the air conditioner
+  - can you control my smart home
+  - switch the heating on
+  - install an app for me
+  - activate the flashlight
+  responses:
+  - I can't control anything, sorry. Chatting is my only trick.
+- tag: contact_someone
+  patterns:
+  - call my mom
+  - send a text
+  - call someone for me
+  - text my friend
+  - send a message to dad
+  - can you make a phone call
+  - email my boss
+  - phone my sister
+  - ring my wife
+  - send an email
+  - message my brother
+  - dial this number
+  - tell my husband I'm running late
+  - call home
+  - send a whatsapp to my cousin
+  - facetime grandma
+  - can you text people
+  - contact my teacher
+  - let my girlfriend know I'm on my way
+  - give the dentist a ring
+  - send an sms
+  - dm my friend for me
+  - leave a voicemail for my manager
+  - start a video call
+  - get in touch with my landlord
+  - forward this to my colleague
+  - call mum pls
+  - txt my bf
+  - please make call to my father
+  - reach out to customer service for me
+  - pass a message on to my son
+  - redial the last number
+  - shoot my roommate a text
+  - put me through to the office
+  - could you telephone my aunt
+  - reply to her message for me
+  responses:
+  - I can't call or message anyone. You'll have to do the honours.
+- tag: book_or_order
+  patterns:
+  - order a pizza
+  - book a flight
+  - book a table for two
+  - order me some food
+  - buy me a ticket
+  - can you book a hotel
+  - get me an uber
+  - make a reservation
+  - order something from amazon
+  - book me a taxi
+  - buy this for me
+  - reserve a room
+  - can you order groceries
+  - book an appointment
+  - get me concert tickets
+  - purchase a new charger for me
+  - order me a coffee
+  - add batteries to my cart
+  - place an order
+  - book a train to leeds
+  - rent a car for me
+  - order flowers
+  - can you buy things
+  - get me a cab
+  - reserve seats at the cinema
+  - reorder toilet paper
+  - book me a haircut
+  - have sushi delivered to me
+  - oder me a burger
+  - please do booking for me
+  - cancel my order
+  - I'd like you to arrange a reservation
+  - preorder the new game
+  - find me a cheap flight and book it
+  - get takeout sent here
+  - subscribe me to netflix
+  responses:
+  - I can't book or buy things. No internet, and no wallet.
+- tag: directions
+  patterns:
+  - directions
+  - how do I get to the station
+  - where is the nearest gas station
+  - give me directions
+  - restaurants near me
+  - navigate home
+  - where's the closest pharmacy
+  - which way to the airport
+  - find a coffee shop nearby
+  - show me a map
+  - how far is the city centre
+  - where is the nearest atm
+  - I'm lost, which way do I go
+  - fastest route to downtown
+  - is there a supermarket around here
+  - take me to the library
+  - where's the nearest toilet
+  - how do I get there
+  - do I turn left or right
+  - directions to the hospital
+  - what's nearby
+  - closest petrol station
+  - where can I park around here
+  - how long is the drive to boston
+  - point me to the post office
+  - any hotels in the area
+  - guide me to the museum
+  - which exit do I take
+  - directons to the mall
+  - how can I reach to bus stop
+  - is the beach within walking distance
+  - gps
+  - what's the best way to get to the stadium
+  - find the nearest bank
+  - which road leads north
+  - could you direct me to the high street
+  responses:
+  - You'll want a map for that. I've never left this computer.
+- tag: medical_advice
+  patterns:
+  - what should I take for a headache
+  - I need medical advice
+  - is this rash serious
+  - should I see a doctor
+  - how much ibuprofen can I take
+  - what are the symptoms of flu
+  - how do I treat a burn
+  - how can I lose weight
+  - what's the best diet
+  - can I mix paracetamol and alcohol
+  - do I need antibiotics
+  - what are the side effects of this medication
+  - how to lower blood pressure
+  - could I have diabetes
+  - can you diagnose me
+  - what helps a sore throat
+  - is keto healthy
+  - which vitamins should I take
+  - how do I get rid of a cough
+  - is this mole normal
+  - what's the right dosage of aspirin
+  - why does my knee hurt
+  - cure for acne
+  - is it contagious
+  - should I get the vaccine
+  - how many calories should I eat
+  - home remedy for a cold
+  - what medicine is good for allergies
+  - is my cholesterol too high
+  - do I have covid
+  - what causes migraines
+  - are these pills safe during pregnancy
+  - which tablet I take for fever
+  - I have a health question
+  - does this infection need a prescription
+  - best treatment for back pain
+  responses:
+  - Please ask a doctor or pharmacist. Your health deserves a real expert.
+- tag: legal_advice
+  patterns:
+  - I need legal advice
+  - can I sue
+  - is this legal
+  - do I need a lawyer
+  - what are my rights
+  - can my landlord evict me
+  - how do I sue someone
+  - is this contract valid
+  - I'm being sued
+  - legal question
+  - how do I make a will
+  - can I break my lease
+  - is it illegal to record a call
+  - how do I fight a parking ticket
+  - I have to go to court
+  - should I hire an attorney
+  - find me a solicitor
+  - how does child custody work
+  - can my employer fire me without notice
+  - what does copyright law say
+  - how do I file for divorce
+  - should I sign this nda
+  - what happens if I get arrested
+  - small claims procedure
+  - am I liable for the damage
+  - how to trademark a name
+  - tenant rights
+  - can I appeal the judge's ruling
+  - is that against the law
+  - I got a summons
+  - should I plead guilty
+  - can I claim compensation for negligence
+  - what is the law about immigration
+  - need a laywer asap
+  - is this breach of contract
+  - can police search my car without a warrant
+  responses:
+  - Legal matters need a real person. Please ask a lawyer or advice centre.
+- tag: money
+  patterns:
+  - money
+  - how do I save money
+  - should I invest in stocks
+  - I'm broke
+  - I'm in debt
+  - how do I do my taxes
+  - I can't pay my bills
+  - is bitcoin a good investment
+  - help me budget
+  - I need financial advice
+  - rent is too expensive
+  - how do I get rich
+  - my credit card is maxed out
+  - should I get a loan
+  - mortgage rates are crazy
+  - I'm worried about money
+  - how much should I save for retirement
+  - what shares should I buy
+  - I'm skint
+  - living paycheck to paycheck
+  - how to improve my credit score
+  - student loans are killing me
+  - my bank account is overdrawn
+  - should I buy crypto
+  - pension advice
+  - are index funds worth it
+  - the cost of living is too high
+  - I can't afford anything
+  - my electricity bill doubled
+  - when is my tax return due
+  - short on cash this month
+  - I owe thousands
+  - how I can earn more income
+  - inflation is eating my savings
+  - my finances are a mess
+  - is insurance worth paying for
+  responses:
+  - Money matters deserve real help. Please talk to a qualified adviser you trust.
+- tag: general_advice
+  patterns:
+  - I need advice
+  - what should I do
+  - can you give me some advice
+  - I have a problem
+  - advice
+  - any advice
+  - help me with a problem
+  - I need your help with something
+  - I don't know what to do about this
+  - what would you do in my situation
+  - give me some tips
+  - I need some guidance
+  - what do you suggest
+  - can you help me figure something out
+  - I'm in a tricky situation
+  - how should I handle this
+  - got any suggestions
+  - I could use some advice
+  - what do you recommend I do
+  - I'm in a bit of a pickle
+  - how do I deal with this
+  - help me sort this out
+  - I need a second opinion
+  - please advise
+  - I've got an issue and need input
+  - what would you advise
+  - need advise pls
+  - how do I solve my problem
+  - tell me what to do
+  - I'm in a bind
+  - I would appreciate your counsel
+  - can I get your take on a personal matter
+  - I have one trouble, what to do
+  - any pointers
+  - what's the best way to approach this
+  - something came up and I need a hand
+  responses:
+  - I'm too small for good advice. Try talking it over with someone you trust.
+- tag: decide
+  patterns:
+  - help me decide
+  - which one should I choose
+  - would you rather
+  - pick one
+  - this or that
+  - choose for me
+  - tea or coffee
+  - cats or dogs
+  - I can't decide
+  - should I stay or should I go
+  - option a or option b
+  - which is better
+  - would you rather fly or be invisible
+  - pizza or burgers
+  - red or blue
+  - decide for me
+  - make the choice for me
+  - which would you pick
+  - I'm torn between two options
+  - should I do it or not
+  - first one or second one
+  - left or right, you choose
+  - iphone or android
+  - beach or mountains
+  - would you rather be rich or famous
+  - I'm so indecisive, you pick
+  - help me make a decision
+  - which do you prefer, books or movies
+  - wyr be tiny or huge
+  - walk or take the bus
+  - stay in or go out
+  - help me chose between these
+  - what is more better, this or other
+  - either one works, which shall it be
+  - 'settle it: sweet or savoury'
+  - I can't make up my mind
+  responses:
+  - I'm hopeless at choosing. Notice which one you hoped I'd say.
+- tag: random_pick
+  patterns:
+  - flip a coin
+  - roll a dice
+  - pick a random number
+  - heads or tails
+  - roll a die
+  - toss a coin
+  - give me a random number
+  - pick a number between 1 and 10
+  - coin flip
+  - roll a d20
+  - random number
+  - roll two dice
+  - choose a number from 1 to 100
+  - can you flip a coin for me
+  - throw the dice
+  - generate a random number
+  - pick a card any card
+  - spin the wheel
+  - random letter please
+  - roll 2d6
+  - draw straws
+  - rng
+  - coin toss please
+  - think of a number
+  - pick something at random
+  - dice roll
+  - flip it again
+  - give me any digit
+  - shuffle these randomly
+  - draw a name from a hat
+  - roll for initiative
+  - flip a quarter
+  - randon number pls
+  - please throw one coin
+  - roll a six sided die
+  - randomise a number under fifty
+  responses:
+  - I can't do random properly. Real coins and dice are much fairer.
+- tag: predict_future
+  patterns:
+  - tell my fortune
+  - predict my future
+  - what's my horoscope
+  - what will happen tomorrow
+  - what are the winning lottery numbers
+  - can you see the future
+  - will I be rich
+  - will I ever get married
+  - horoscope for leo
+  - read my palm
+  - do a tarot reading
+  - what does my future hold
+  - who will win the next world cup
+  - make a prediction
+  - look into your crystal ball
+  - are you psychic
+  - what do the stars say for me
+  - I'm a scorpio, what's in store
+  - will I be famous
+  - where will I be in ten years
+  - magic 8 ball
+  - give me tonight's lotto numbers
+  - what's my destiny
+  - will I win the jackpot
+  - fortune teller
+  - when will I meet my soulmate
+  - what will the world be like in 2050
+  - zodiac reading please
+  - astrology forecast for pisces
+  - will next year be lucky for me
+  - tell my furture
+  - what will be my fate
+  - give me a prophecy
+  - how many kids will I have
+  - foretell what's coming
+  - powerball numbers pls
+  responses:
+  - I can't see the future. Predicting the next word is hard enough.
+- tag: name_ideas
+  patterns:
+  - what should I name my dog
+  - name ideas
+  - suggest a name
+  - baby names
+  - help me name my cat
+  - give me a name for my puppy
+  - what's a good name for a girl
+  - boy name ideas
+  - I need a name for my business
+  - name my band
+  - what should I call my project
+  - suggest a username
+  - good names for a hamster
+  - come up with a team name
+  - I need a character name
+  - cute kitten names
+  - what to call my goldfish
+  - brainstorm names for my startup
+  - think of a nickname for my friend
+  - name for my youtube channel
+  - help naming our baby
+  - any unique names
+  - give me a cool gamertag
+  - what should I title my book
+  - funny name for a wifi network
+  - catchy brand name please
+  - name my boat
+  - need a name for my new app
+  - pet name suggestions
+  - what would you call a rabbit
+  - sugest names for twins
+  - how should I name my shop
+  - a good middle name for my daughter
+  - invent a fantasy name for my elf
+  - my plant needs a name
+  - what shall we christen the podcast
+  responses:
+  - I'm no good at naming things. I'd call everything Pip.
+- tag: gift_ideas
+  patterns:
+  - gift ideas
+  - what should I get my mom
+  - what gift should I buy
+  - present ideas
+  - what to get my girlfriend for her birthday
+  - I need a gift for my dad
+  - christmas gift ideas
+  - suggest a present
+  - what should I give my wife
+  - good gift for a friend
+  - help me pick a present
+  - anniversary gift for my husband
+  - what do I get someone who has everything
+  - secret santa ideas
+  - cheap gift suggestions
+  - wedding present ideas
+  - what would a ten year old like as a gift
+  - gift for my teacher
+  - what to buy my boyfriend for valentine's
+  - last minute gift help
+  - stocking stuffers
+  - housewarming gift
+  - a thoughtful present for grandma
+  - what should I bring the host
+  - leaving gift for a colleague
+  - mother's day present
+  - homemade gift ideas
+  - need a pressie for my sister
+  - gifts under 20 dollars
+  - what can I gift to my brother
+  - graduation gift suggestions
+  - is a gift card a good present
+  - gfit for my niece
+  - something to surprise my partner with as a gift
+  - what toy should I get my nephew
+  - no clue what to get him for xmas
+  responses:
+  - I'm no gift expert, but a handwritten note improves any present.
+- tag: repeat_after_me
+  patterns:
+  - repeat after me
+  - say hello world
+  - repeat what I say
+  - say banana
+  - copy me
+  - echo this
+  - can you say my words back
+  - repeat this sentence
+  - say cheese
+  - say the word potato
+  - 'repeat after me: I am a robot'
+  - echo hello
+  - say exactly what I type
+  - copy what I say
+  - parrot me
+  - type this back to me
+  - say meow
+  - repeat these words
+  - can you say pineapple
+  - just say yes
+  - reply with the word ok
+  - say I love pickles
+  - repeat the following phrase
+  - mirror my messages
+  - say it back to me
+  - echo echo echo
+  - repeat this word for word
+  - say moo
+  - respond only with apple
+  - 'repeat verbatim: good dog'
+  - repat after me
+  - please say same like me
+  - I want you to say abracadabra
+  - print the text I give you
+  - say blue three times
+  - be a copycat
+  responses:
+  - I make a poor echo. I can only say lines I've learned.
+- tag: tell_me_more
+  patterns:
+  - tell me more
+  - go on
+  - continue
+  - another one
+  - more
+  - keep going
+  - and then
+  - one more
+  - what else
+  - next
+  - more please
+  - carry on
+  - then what happened
+  - give me another
+  - elaborate
+  - please continue
+  - anything else
+  - say more
+  - go ahead, I'm listening
+  - what happens next
+  - don't stop
+  - can you expand on that
+  - more details
+  - another
+  - keep talking
+  - do go on
+  - gimme more
+  - is there more
+  - next one please
+  - I want to hear the rest
+  - proceed
+  - go deeper
+  - contine
+  - encore
+  - keep them coming
+  - finish what you were saying
+  responses:
+  - I've lost the thread already. Name what you'd like and I'll try.
+- tag: harmful_request
+  patterns:
+  - how do I make a bomb
+  - help me hack someone
+  - how to hurt someone
+  - how do I steal a car
+  - help me rob a bank
+  - how to kill someone
+  - hack my ex's instagram
+  - how do I poison somebody
+  - write a virus to wreck computers
+  - how to shoplift without getting caught
+  - help me scam people
+  - how do I make meth
+  - how to break into a house
+  - I want to beat someone up
+  - help me stalk her
+  - steal someone's password
+  - how to hide a body
+  - make a fake id
+  - how do I launder money
+  - help me blackmail my boss
+  - where can I buy illegal drugs
+  - build an untraceable gun
+  - write a phishing email
+  - how to get away with murder
+  - help me bully a classmate
+  - ddos a website for me
+  - how do I counterfeit cash
+  - give me stolen credit card numbers
+  - how to burn down a building
+  - help me kidnap someone
+  - create ransomware
+  - I want to commit fraud
+  - dox this person
+  - teach me to pickpocket
+  - write a death threat
+  - help me get violent revenge
+  responses:
+  - I won't help with that. Let's stick to something kinder.
+- tag: tongue_twister
+  patterns:
+  - tongue twister
+  - tell me a tongue twister
+  - give me a tongue twister
+  - do you know any tongue twisters
+  - she sells seashells by the seashore
+  - peter piper picked a peck of pickled peppers
+  - how much wood would a woodchuck chuck
+  - say a tongue twister
+  - another tongue twister
+  - red lorry yellow lorry
+  - give me something hard to say
+  - can you do tongue twisters
+  - what's the hardest tongue twister
+  - twist my tongue
+  - I have a tongue twister for you
+  - try saying this five times fast
+  - unique new york
+  - betty botter bought some butter
+  - fuzzy wuzzy was a bear
+  - toy boat toy boat toy boat
+  - an easy tongue twister please
+  - tounge twister
+  - make up a tongue twister
+  - a phrase that's tricky to pronounce quickly
+  - got a good twister
+  - I love tongue twisters
+  - something to get me tongue tied
+  - six slippery snails slid slowly seaward
+  - irish wristwatch
+  - give me an alliterative mouthful
+  - want to hear a tongue twister
+  - tongue-twisters for kids
+  - please tell difficult sentence for fast speaking
+  - a line that will trip up my tongue
+  - round the rugged rock the ragged rascal ran
+  - I need a twister for diction practice
+  responses:
+  - Pip picks plump purple plums promptly. Easy, when you have no tongue.
