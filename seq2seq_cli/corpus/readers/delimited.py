@@ -1,0 +1,131 @@
+"""CSV and TSV: finding the separator, and whether quotation marks are syntax or text."""
+
+import csv
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from seq2seq_cli.corpus.readers import table
+from seq2seq_cli.corpus.readers.findings import Findings, Note
+from seq2seq_cli.corpus.readers.source import Source
+from seq2seq_cli.corpus.readers.table import Row
+
+_SEPARATORS = ",\t;|"
+
+
+class _Evidence(NamedTuple):
+    """What speaks for a separator, weightiest first."""
+
+    finds_header: bool
+    is_usual_tab: bool  # prose has commas, but it has no tabs
+    regularity: float  # the share of rows that it cuts into the commonest number of cells
+    is_unlike_prose: bool  # no space follows it
+
+
+def recognise(source: Source) -> str | None:
+    """`tsv` or `csv` if the file is a table."""
+    separator, evidence = _best_separator(source)
+    name = "tsv" if separator == "\t" else "csv"
+    if source.suffix in (".csv", ".tsv") or evidence.finds_header or evidence.is_usual_tab:
+        return name
+    if evidence.regularity < 1:
+        return None
+    if evidence.is_unlike_prose:
+        return name
+    raise source.error(
+        "",
+        f"every line holds `{separator}`, so this can be read in two ways. Set data.format=csv if "
+        "it separates prompt from reply, or data.format=alternating if lines 1+2, 3+4, ... pair.",
+    )
+
+
+def read_csv(source: Source) -> Findings:
+    separator, _ = _best_separator(source)
+    return table.read_rows(source, _quoted_rows(source, separator))
+
+
+def read_tsv(source: Source) -> Findings:
+    if any('"' in line for line in source.lines()) and _is_quoted_like_csv(source):
+        yield from table.read_rows(source, _quoted_rows(source, "\t"))
+        return
+    enclosed: list[Note] = []
+
+    def plain_rows() -> Iterator[Row]:
+        for place, line in source.placed_lines():
+            cells = line.split("\t")
+            if '"' in line and any(cell[:1] == cell[-1:] == '"' for cell in cells):
+                enclosed.append(Note(place, "Rows whose quotes stay (data.format=csv drops them)"))
+            yield Row(place, cells)
+
+    yield from table.read_rows(source, plain_rows())
+    yield from enclosed
+
+
+def _quoted_rows(source: Source, separator: str) -> Iterator[Row]:
+    lines = (f"{line}\n" for line in source.lines())
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    place = "line 1"
+    try:
+        for cells in reader:
+            yield Row(place, cells)
+            place = f"line {reader.line_num + 1}"
+    except csv.Error as error:
+        raise source.error(
+            place,
+            f"this row is not valid CSV ({error}). Close each quoted cell with a quotation mark, "
+            'and write one inside it as "".',
+        ) from None
+
+
+def _is_quoted_like_csv(source: Source) -> bool:
+    """Whether writing the parsed rows back, with the fewest quotes or all, gives the same text."""
+    unmatched: list[str] = []
+
+    def recorded_lines() -> Iterator[str]:
+        for line in source.lines():
+            unmatched.append(line)
+            yield f"{line}\n"
+
+    styles = {False, True}
+    try:
+        for cells in csv.reader(recorded_lines(), delimiter="\t", strict=True):
+            written = "\n".join(unmatched)
+            unmatched.clear()
+            if written.strip() and ('"' in written or True in styles):
+                styles = {quote_all for quote_all in styles if _write(cells, quote_all) == written}
+            if not styles:
+                return False
+    except csv.Error:
+        return False
+    return True
+
+
+def _write(cells: list[str], quote_all: bool) -> str:
+    return "\t".join(
+        '"' + cell.replace('"', '""') + '"' if quote_all or set(cell) & set('"\t\n') else cell
+        for cell in cells
+    )
+
+
+def _best_separator(source: Source) -> tuple[str, _Evidence]:
+    evidence = {separator: _weigh(source, separator) for separator in _SEPARATORS}
+    best = max(evidence, key=evidence.__getitem__)
+    return best, evidence[best]
+
+
+def _weigh(source: Source, separator: str) -> _Evidence:
+    try:
+        rows = list(csv.reader(source.sample, delimiter=separator))
+    except csv.Error:  # a cell too long for csv may still be a plain one
+        rows = [line.split(separator) for line in source.sample]
+    split_rows = [cells for cells in rows if len(cells) > 1]
+    widths = Counter(map(len, split_rows))
+    tabbed_lines = sum("\t" in line.strip() for line in source.sample)
+    return _Evidence(
+        finds_header=table.has_header(rows, source.settings),
+        is_usual_tab=separator == "\t"
+        and source.suffix != ".csv"
+        and tabbed_lines >= (1 if source.suffix == ".tsv" else max(1, len(source.sample) / 2)),
+        regularity=max(widths.values(), default=0) / max(1, len(rows)),
+        is_unlike_prose=not any(cell[:1] == " " for cells in split_rows for cell in cells[1:]),
+    )

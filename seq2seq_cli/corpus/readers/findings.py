@@ -1,0 +1,28 @@
+"""What a reader yields. Cleaning turns and counting notes are left to the loader."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+
+class Dialogue(NamedTuple):
+    """Turns as the file has them, with "" for one that is missing."""
+
+    place: str  # within the file, such as "line 3"
+    turns: Sequence[str]
+    replies: Sequence[int] | None = None  # the turns to learn; None for all but the first
+
+
+class Note(NamedTuple):
+    """One case of something left out or open to doubt."""
+
+    place: str
+    reason: str  # a plural heading, to be followed by a count
+
+
+class Format(NamedTuple):
+    """The name of the format that the next findings are in."""
+
+    name: str
+
+
+Findings = Iterator[Dialogue | Note | Format]

@@ -1,0 +1,101 @@
+"""Every format by name, and how a file's own name and content tell which one it is in."""
+
+import re
+from collections.abc import Callable
+
+from seq2seq_cli.corpus.readers import (
+    conv,
+    cornell,
+    delimited,
+    eou,
+    parallel,
+    parlai,
+    plain,
+    spreadsheet,
+    structured,
+    transcript,
+)
+from seq2seq_cli.corpus.readers.findings import Findings, Format
+from seq2seq_cli.corpus.readers.partners import is_named_as_one_side
+from seq2seq_cli.corpus.readers.source import Source
+from seq2seq_cli.errors import UserError
+
+READERS: dict[str, Callable[[Source], Findings]] = {
+    "tsv": delimited.read_tsv,
+    "csv": delimited.read_csv,
+    "xlsx": spreadsheet.read,
+    "transcript": transcript.read,
+    "alternating": plain.read_alternating,
+    "dialogues": plain.read_dialogues,
+    "parallel": parallel.read,
+    "eou": eou.read,
+    "conv": conv.read,
+    "cornell": cornell.read,
+    "parlai": parlai.read,
+    **dict.fromkeys(("json", "jsonl", "yaml"), structured.read),
+    **dict.fromkeys((*structured.SHAPES, *structured.ALIASES), structured.read),
+}
+_BY_SUFFIX = {
+    ".xlsx": "xlsx",
+    ".xlsm": "xlsx",
+    ".json": "json",
+    ".jsonl": "json",
+    ".ndjson": "json",
+    ".yaml": "yaml",
+    ".yml": "yaml",
+}
+_BY_MOST_LINES = {
+    "cornell": cornell.fits,
+    "eou": eou.fits,
+    "parlai": parlai.fits,
+    "conv": conv.fits,
+}
+# Stricter than a bracket, because subtitles open with [music] or {\an8}.
+_JSON_START = re.compile(r"""(\[\s*)*(\{\s*["']|\[\s*")""")
+_YAML_START = re.compile(r"(---\s+|#.*\s+)*(intents|categories|conversations): *\n")
+
+
+def require_known(name: str) -> None:
+    if name != "auto" and name not in READERS:
+        raise UserError(f"data.format is {name}, but must be auto or one of: {', '.join(READERS)}.")
+
+
+def marked_format(source: Source) -> str | None:
+    """The format that the settings, the file's name or its content mark; None for bare lines."""
+    if source.settings.format != "auto":
+        return source.settings.format
+    if source.suffix in _BY_SUFFIX:
+        return _BY_SUFFIX[source.suffix]
+    if source.partner:
+        return "cornell" if any(map(cornell.fits, source.sample[:3])) else "parallel"
+    if source.suffix in (".csv", ".tsv"):
+        return _table_format(source)
+    if _JSON_START.match(source.start()):
+        return "json"
+    if _YAML_START.match(source.start()):
+        return "yaml"
+    for name, fits in _BY_MOST_LINES.items():
+        if 2 * sum(map(fits, source.sample)) > len(source.sample):
+            return name
+    if not _has_tabs_after_text(source) and transcript.fits(source.sample):
+        return "transcript"
+    return delimited.recognise(source) or ("parallel" if is_named_as_one_side(source) else None)
+
+
+def read(source: Source, marked: str | None) -> Findings:
+    name = marked or plain.recognise(source)
+    if READERS[name] is not structured.read:  # which names the shapes that it meets
+        yield Format(name)
+    yield from READERS[name](source)
+
+
+def _table_format(source: Source) -> str | None:
+    if source.sample and all(map(parlai.fits, source.sample)):
+        return "parlai"
+    return delimited.recognise(source)
+
+
+def _has_tabs_after_text(source: Source) -> bool:
+    """Whether every line is like `Q: hi<TAB>A: hello`, and not like `Ann:<TAB>hi`."""
+    cuts = (line.strip().partition("\t") for line in source.sample)
+    return all(tab and not transcript.is_bare_speaker(before) for before, tab, _ in cuts)

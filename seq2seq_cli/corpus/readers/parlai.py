@@ -1,0 +1,50 @@
+"""ParlAI's dialogue format: an exchange on each line, as tab-separated `key:value` fields."""
+
+import re
+from collections.abc import Iterator
+
+from seq2seq_cli.corpus.readers.findings import Dialogue, Findings, Note
+from seq2seq_cli.corpus.readers.source import Source
+
+_ESCAPES = {"\\t": "\t", "\\n": "\n", "__PIPE__": "|"}
+_ESCAPE = re.compile("|".join(map(re.escape, _ESCAPES)))
+_NO_PROMPT = "__SILENCE__"
+
+
+def fits(line: str) -> bool:
+    return "\t" in line and "text" in _fields(line)
+
+
+def read(source: Source) -> Findings:
+    for episode in _episodes(source):
+        turns = []
+        for place, fields in episode:
+            label, *other_labels = (fields.get("labels") or fields.get("eval_labels", "")).split(
+                "|"
+            )
+            if other_labels:
+                yield Note(place, "Exchanges of which only the first label is read")
+            turns += [_unescape(fields.get("text", "").replace(_NO_PROMPT, "")), _unescape(label)]
+        yield Dialogue(episode[0][0], turns, range(1, len(turns), 2))
+
+
+def _episodes(source: Source) -> Iterator[list[tuple[str, dict[str, str]]]]:
+    episode = []
+    for place, line in source.placed_lines():
+        if line.strip():
+            fields = _fields(line)
+            episode.append((place, fields))
+            if fields.get("episode_done", "").strip().lower() in ("true", "1"):
+                yield episode
+                episode = []
+    if episode:
+        yield episode
+
+
+def _fields(line: str) -> dict[str, str]:
+    fields = (field.partition(":") for field in line.split("\t"))
+    return {key.strip().lower(): value for key, colon, value in fields if colon}
+
+
+def _unescape(text: str) -> str:
+    return _ESCAPE.sub(lambda escape: _ESCAPES[escape[0]], text)

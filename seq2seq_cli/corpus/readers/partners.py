@@ -1,0 +1,78 @@
+"""Bringing together the files of a two-file format."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from seq2seq_cli.corpus.readers.discovery import source_at
+from seq2seq_cli.corpus.readers.source import Source
+
+# The words by which the two names differ. The first file leads; the second is its partner.
+_SIDES = (
+    ("movie_conversations", "movie_lines"),
+    ("enc", "dec"),
+    ("src", "tgt"),
+    ("src", "trg"),
+    ("source", "target"),
+    ("from", "to"),
+    ("input", "output"),
+    ("inputs", "outputs"),
+    ("q", "a"),
+    ("question", "answer"),
+    ("questions", "answers"),
+    ("prompt", "reply"),
+    ("prompts", "replies"),
+    ("prompt", "response"),
+    ("prompts", "responses"),
+    ("post", "response"),
+)
+_USUAL_FOR_A_WHOLE_CORPUS = ("input", "inputs", "output", "outputs", "source", "a", "q")
+_WHOLE_CORPUS_SUFFIXES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".yaml", ".yml")
+
+
+def join_partners(sources: list[Source]) -> list[Source]:
+    """The sources in order, each once, with two that belong together made one."""
+    by_name = {(source.path.parent, source.name): source for source in sources}
+    joined: dict[Path, Source] = {}
+    for source in sources:
+        whole = _with_partner(source, by_name)
+        joined.setdefault(whole.path, whole)
+    match list(joined.values()):
+        case [one, other] if one.settings.format == "parallel" and not one.partner:
+            return [replace(one, partner=other)] if one.is_named else [one, other]
+        case wholes:
+            return wholes
+
+
+def is_named_as_one_side(source: Source) -> bool:
+    words = {word for sides in _SIDES for word in sides}
+    stem = Path(source.name).stem
+    return source.suffix[1:] in words or stem in words.difference(_USUAL_FOR_A_WHOLE_CORPUS)
+
+
+def _with_partner(source: Source, by_name: dict[tuple[Path, str], Source]) -> Source:
+    asked = source.settings.format
+    if asked not in ("auto", "parallel", "cornell"):
+        return source
+    if asked == "auto" and source.suffix in _WHOLE_CORPUS_SUFFIXES:
+        return source
+    for name, source_leads in _partner_names(source.name):
+        if other := by_name.get((source.path.parent, name)) or _beside(source, name):
+            first, second = (source, other) if source_leads else (other, source)
+            return replace(first, partner=second)
+    return source
+
+
+def _partner_names(name: str) -> Iterator[tuple[str, bool]]:
+    for first, second in _SIDES:
+        for own, other in ((first, second), (second, first)):
+            for word in re.finditer(f"(?<![a-z]){own}(?![a-z])", name):
+                yield name[: word.start()] + other + name[word.end() :], own == first
+
+
+def _beside(source: Source, name: str) -> Source | None:
+    if not source.is_named:
+        return None  # its whole folder has been listed already
+    neighbours = (source_at(path, source.settings) for path in source.path.parent.iterdir())
+    return next((one for one in neighbours if one.name == name and one.path.is_file()), None)

@@ -1,0 +1,50 @@
+"""A turn on each line and nothing else: alternating pairs, or dialogues between blank lines."""
+
+from collections.abc import Iterator
+from itertools import dropwhile, groupby, zip_longest
+
+from seq2seq_cli.corpus.readers.findings import Dialogue, Findings
+from seq2seq_cli.corpus.readers.source import Source
+
+# In lines between gaps, on average. Frequent gaps separate dialogues; rare ones are empty turns.
+_LONGEST_USUAL_DIALOGUE = 50
+_RAREST_SEPARATOR = 200
+
+
+def recognise(source: Source) -> str:
+    outline = "".join("x" if line.strip() else " " for line in source.lines()).strip()
+    line_count, block_count = len(outline), len(outline.split())
+    if block_count > 1 and line_count <= _LONGEST_USUAL_DIALOGUE * block_count:
+        return "dialogues"
+    has_rare_gaps = block_count <= 1 or line_count >= _RAREST_SEPARATOR * block_count
+    if has_rare_gaps and line_count % 2 == 0:
+        return "alternating"
+    if line_count == 1:
+        problem = "one line with no tab in it makes no pair"
+        raise source.error("", f"{problem}. Write a prompt, a tab and a reply on each line.")
+    raise source.error(
+        "",
+        f"these {line_count:,} lines can be read in two ways. Set data.format=alternating if lines "
+        "1+2, 3+4, ... are pairs, or data.format=dialogues if each line answers the one before. "
+        "For two columns, put a tab between prompt and reply.",
+    )
+
+
+def read_alternating(source: Source) -> Findings:
+    lines = dropwhile(lambda placed: not placed[1].strip(), source.placed_lines())
+    for (place, prompt), (_, reply) in zip_longest(lines, lines, fillvalue=("", "")):
+        if prompt.strip() or reply.strip():
+            yield Dialogue(place, (prompt, reply))
+
+
+def read_dialogues(source: Source) -> Findings:
+    for block in paragraphs(source):
+        places, turns = zip(*block, strict=True)
+        yield Dialogue(places[0], turns)
+
+
+def paragraphs(source: Source) -> Iterator[list[tuple[str, str]]]:
+    """The runs of placed lines between blank ones."""
+    for is_blank, run in groupby(source.placed_lines(), lambda placed: not placed[1].strip()):
+        if not is_blank:
+            yield list(run)

@@ -1,0 +1,105 @@
+"""One file of a corpus, on disk or in an archive, read as text."""
+
+import codecs
+import io
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import islice
+from pathlib import Path
+from typing import IO
+
+from seq2seq_cli.config import DataConfig
+from seq2seq_cli.corpus.readers.limits import MAX_LINE_CHARACTERS
+from seq2seq_cli.errors import UserError
+
+Opener = Callable[[], AbstractContextManager[IO[bytes]]]
+
+_SAMPLE_LINES = 200
+_BOM = "\ufeff"
+_ENCODING_FIX = (
+    "Save the file as UTF-8, or set data.encoding to what it is, such as cp1252, gbk or utf-16."
+)
+
+
+class NotACorpus(UserError):
+    """A file in no known format: an error if the user named it, passed over in a folder."""
+
+
+@dataclass
+class Source:
+    path: Path  # for a member of an archive, the archive's path and then its own
+    open: Opener
+    settings: DataConfig
+    is_named: bool = True  # False if it was found in a folder or an archive
+    partner: "Source | None" = None  # the second file of a two-file format
+
+    @property
+    def name(self) -> str:
+        """The file's name for recognising it: in lower case and without .gz."""
+        return self.path.name.lower().removesuffix(".gz")
+
+    @property
+    def suffix(self) -> str:
+        return Path(self.name).suffix
+
+    @cached_property
+    def sample(self) -> list[str]:
+        """The first lines that are not blank."""
+        return list(islice(filter(str.strip, self.lines()), _SAMPLE_LINES))
+
+    def start(self) -> str:
+        """The first characters, however long the first line is."""
+        with self._decoded() as stream:
+            return stream.read(1000).removeprefix(_BOM).lstrip()
+
+    def text(self) -> str:
+        with self._decoded() as stream:
+            return stream.read().removeprefix(_BOM)
+
+    def lines(self) -> Iterator[str]:
+        """Lines without their ends, read as they are needed: a corpus may be large."""
+        with self._decoded() as stream:
+            next_line = partial(stream.readline, MAX_LINE_CHARACTERS + 1)
+            for number, ended_line in enumerate(iter(next_line, ""), 1):
+                line = ended_line.removesuffix("\n")
+                if len(line) > MAX_LINE_CHARACTERS:
+                    problem = f"a line may hold at most {MAX_LINE_CHARACTERS:,} characters"
+                    raise self.error(f"line {number}", f"{problem}. Split or remove this one.")
+                if "\0" in line:
+                    problem = f"this is not {self.settings.encoding} text (it holds NUL bytes)"
+                    raise self.error(f"line {number}", f"{problem}. {_ENCODING_FIX}")
+                yield line.removeprefix(_BOM)  # files joined end to end have several
+
+    def placed_lines(self) -> Iterator[tuple[str, str]]:
+        return ((f"line {number}", line) for number, line in enumerate(self.lines(), 1))
+
+    def locate(self, place: str) -> str:
+        return f"{self.path}, {place}" if place else str(self.path)
+
+    def error(self, place: str, message: str) -> UserError:
+        return UserError(f"{self.locate(place)}: {message}")
+
+    @contextmanager
+    def _decoded(self) -> Iterator[IO[str]]:
+        try:
+            with self.open() as raw, io.TextIOWrapper(raw, self.settings.encoding) as stream:
+                yield stream
+        except UnicodeError:
+            problem = f"this is not {self.settings.encoding} text"
+            raise self.error(self._undecodable_place(), f"{problem}. {_ENCODING_FIX}") from None
+
+    def _undecodable_place(self) -> str:
+        """A stream fails on a whole block, so the line is found by decoding again."""
+        decoder = codecs.getincrementaldecoder(self.settings.encoding)()
+        number = 1
+        with self.open() as raw:
+            try:
+                for line in raw:
+                    number += decoder.decode(line).count("\n")
+            except UnicodeDecodeError as error:
+                return f"line {number}, byte 0x{error.object[error.start]:02x}"
+            except UnicodeError:
+                pass  # UTF-16 without a byte order mark names no byte
+        return f"line {number}"

@@ -1,0 +1,109 @@
+"""Finding the records in a JSON or YAML file, and handing each to the reader for its shape."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+from seq2seq_cli.corpus.readers import convokit, keyed_pairs, messages
+from seq2seq_cli.corpus.readers.documents import TOO_DEEP, json_documents, yaml_documents
+from seq2seq_cli.corpus.readers.findings import Findings, Format, Note
+from seq2seq_cli.corpus.readers.limits import MAX_NESTING
+from seq2seq_cli.corpus.readers.record import Record
+from seq2seq_cli.corpus.readers.source import NotACorpus, Source
+from seq2seq_cli.corpus.readers.splits import require_one_split
+
+
+class Shape(NamedTuple):
+    fits: Callable[[Record], bool]
+    read: Callable[[Iterable[Record]], Findings]
+
+
+# A record has the first shape that fits it.
+SHAPES = {
+    "convokit": Shape(convokit.fits, convokit.read),
+    "sharegpt": Shape(messages.fits_sharegpt, messages.read_messages),
+    "messages": Shape(messages.fits_messages, messages.read_messages),
+    "intents": Shape(keyed_pairs.fits_intent, keyed_pairs.read),
+    "records": Shape(keyed_pairs.fits, keyed_pairs.read),
+    "turns": Shape(messages.fits_turns, messages.read_turns),
+}
+ALIASES = {"chatterbot": "turns"}
+_YAML_SUFFIXES = (".yaml", ".yml")
+
+
+def read(source: Source) -> Findings:
+    asked = ALIASES.get(source.settings.format, source.settings.format)
+    shapes = {asked: SHAPES[asked]} if asked in SHAPES else SHAPES
+    shaped_records = (
+        shaped
+        for place, value in (json_documents if _is_json(source) else yaml_documents)(source)
+        for shaped in _records(Record(source, place, value), shapes, depth=0)
+    )
+    first_misfit, has_fit = None, False
+    for name, run in groupby(shaped_records, itemgetter(0)):
+        records = map(itemgetter(1), run)
+        if name:
+            has_fit = True
+            yield Format(name)
+            yield from shapes[name].read(records)
+            continue
+        for record in records:
+            first_misfit = first_misfit or record
+            yield Note(record.place, "Entries skipped for having no known keys")
+    if first_misfit and not has_fit:
+        raise _unrecognised(first_misfit)
+
+
+def _is_json(source: Source) -> bool:
+    if source.settings.format in ("json", "jsonl", "yaml"):
+        return source.settings.format != "yaml"
+    if source.suffix in _YAML_SUFFIXES:
+        return False
+    return "json" in source.suffix or source.start().startswith(("{", "["))
+
+
+def _records(
+    record: Record, shapes: dict[str, Shape], depth: int
+) -> Iterator[tuple[str | None, Record]]:
+    """The record with the name of its shape; or, if it only wraps others, those."""
+    if depth > MAX_NESTING:
+        raise record.source.error("", TOO_DEEP)
+    for name, shape in shapes.items():
+        if shape.fits(record):
+            yield name, record
+            return
+    parts = _parts(record)
+    if not parts:
+        yield None, record
+    for label, value in parts:
+        place = f"{record.place}, {label}" if record.place else label
+        yield from _records(Record(record.source, place, value), shapes, depth + 1)
+
+
+def _parts(record: Record) -> list[tuple[str, Any]]:
+    if isinstance(record.value, list):
+        return [(f"item {number}", item) for number, item in enumerate(record.value, 1)]
+    wrapped = {key: value for key, value in record.fields.items() if _may_hold_records(value)}
+    require_one_split(
+        record.source.locate(record.place),
+        [key for key, value in wrapped.items() if isinstance(value, list)],
+    )
+    return list(wrapped.items())
+
+
+def _may_hold_records(value: Any) -> bool:
+    """A list of bare text under an unknown key holds tags or categories, not a dialogue."""
+    if isinstance(value, list):
+        return any(isinstance(item, list | dict) for item in value)
+    return isinstance(value, dict)
+
+
+def _unrecognised(record: Record) -> NotACorpus:
+    keys = ", ".join(key[:30] for key in list(record.fields)[:12])
+    return NotACorpus(
+        f"{record.source.locate(record.place)}: no record has a known layout"
+        + (f"; this one has the keys {keys}. " if keys else ". ")
+        + "Use keys such as question and answer, or set data.prompt_column and "
+        "data.reply_column to yours."
+    )
