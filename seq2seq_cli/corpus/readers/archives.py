@@ -31,7 +31,9 @@ def open_zip(path: Path, file: Path | IO[bytes]) -> Iterator[zipfile.ZipFile]:
 def zip_members(path: Path, archive: zipfile.ZipFile) -> dict[Path, Opener]:
     @contextmanager
     def open_member(member: zipfile.ZipInfo) -> Iterator[IO[bytes]]:
-        with _explaining_damage(path), archive.open(member) as stream:
+        with _explaining_damage(path, ValueError):
+            stream = archive.open(member)
+        with _explaining_damage(path), stream:  # a ValueError from here on is about the text
             yield stream
 
     return {

@@ -8,17 +8,19 @@ from seq2seq_cli.config import DataConfig
 from seq2seq_cli.text.normalize import clean
 
 # Likelier names come first: beside `question`, a `context` column is not the prompt.
-_PROMPT_NAMES = """
-    prompt question instruction query input pattern request utterance message q source src
-    frage pregunta pergunta domanda vraag вопрос 问题 問題 问 質問 질문
-    user human customer you context post text
-""".split()
-_REPLY_NAMES = """
-    reply replies response answer completion output a target tgt trg
-    antwort respuesta resposta risposta antwoord réponse ответ 回答 答案 回复 答 답변
-    bot chatbot assistant ai agent gpt
-""".split()
-_QUALIFIER = "(?:user|customer|human|bot|chatbot|assistant|ai|agent|expected|correct|faq|the)"
+_PROMPT_NAMES = (
+    *("prompt", "question", "instruction", "query", "input", "pattern", "request", "utterance"),
+    *("frage", "pregunta", "pergunta", "domanda", "vraag", "вопрос", "问题", "問題", "問", "问"),
+    *("質問", "질문", "q", "message", "text", "user", "human", "customer", "you"),
+    *("context", "post", "source", "src"),
+)
+_REPLY_NAMES = (
+    *("reply", "replies", "response", "answer", "completion", "output"),
+    *("antwort", "respuesta", "resposta", "risposta", "antwoord", "réponse", "ответ", "回答"),
+    *("答案", "回复", "答", "답변", "a", "bot", "chatbot", "assistant", "ai", "gpt", "agent"),
+    *("target", "tgt", "trg"),
+)
+_QUALIFIER = "(?:user|customer|human|bot|chatbot|assistant|ai|agent|expected|correct|faq)"
 _DECORATED = re.compile(rf"(?:{_QUALIFIER} ?)?(\w\w+?)(?: ?text)?(?: \(.*\))?")
 _BOT_SAYS = re.compile(r"(bot|chatbot|assistant|ai|agent) ?(message|utterance|text|says)")
 
@@ -54,7 +56,7 @@ def _find_columns(
     )
 
 
-def _candidates(names: Sequence[str], given: str | None, usual: list[str]) -> list[int]:
+def _candidates(names: Sequence[str], given: str | None, usual: Sequence[str]) -> list[int]:
     if given is not None:
         return [at for at, name in enumerate(names) if plain_name(name) == plain_name(given)]
     ranks = {at: usual.index(core) for at, core in enumerate(map(_core, names)) if core in usual}

@@ -64,7 +64,9 @@ class Discovery(ExitStack):
                 self.pass_over(path, reason)
             else:
                 sources.append(source)
-        require_one_split(str(folder), [str(one.path.relative_to(folder)) for one in sources])
+        # Some downloads pack each split in a zip of its own, beside one file of everything.
+        parts = [one.path for one in sources] + [path for path in files if path.suffix == ".zip"]
+        require_one_split(str(folder), [str(part.relative_to(folder)) for part in parts])
         return sources
 
 

@@ -32,8 +32,7 @@ READERS: dict[str, Callable[[Source], Findings]] = {
     "conv": conv.read,
     "cornell": cornell.read,
     "parlai": parlai.read,
-    **dict.fromkeys(("json", "jsonl", "yaml"), structured.read),
-    **dict.fromkeys((*structured.SHAPES, *structured.ALIASES), structured.read),
+    **dict.fromkeys(("json", "jsonl", "yaml", *structured.SHAPES), structured.read),
 }
 _BY_SUFFIX = {
     ".xlsx": "xlsx",

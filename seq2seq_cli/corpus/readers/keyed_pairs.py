@@ -8,14 +8,17 @@ from seq2seq_cli.corpus.readers.findings import Dialogue, Findings
 from seq2seq_cli.corpus.readers.limits import MAX_INTENT_PAIRS
 from seq2seq_cli.corpus.readers.record import Record
 
+# A list under one of these is the conversation so far, not several wordings of one prompt.
+_HISTORY_KEYS = ("context", "messages")
+
 
 def fits(record: Record) -> bool:
     return _keys(record) is not None
 
 
 def fits_intent(record: Record) -> bool:
-    keys = _keys(record)
-    return keys is not None and (keys[0] == "patterns" or isinstance(record.fields[keys[0]], list))
+    prompt_key, _ = _keys(record) or ("", "")
+    return isinstance(record.fields.get(prompt_key), list) and prompt_key not in _HISTORY_KEYS
 
 
 def read(records: Iterable[Record]) -> Findings:
@@ -28,8 +31,10 @@ def read(records: Iterable[Record]) -> Findings:
         if len(prompts) * len(replies) > MAX_INTENT_PAIRS:
             problem = f"one record may make at most {MAX_INTENT_PAIRS:,} pairs"
             raise record.source.error(record.place, f"{problem}. Split this one.")
-        for pair in product(prompts, replies):
-            yield Dialogue(record.place, pair)
+        if prompt_key in _HISTORY_KEYS:
+            yield from (Dialogue(record.place, [*prompts, one], [len(prompts)]) for one in replies)
+        else:
+            yield from (Dialogue(record.place, pair) for pair in product(prompts, replies))
 
 
 def _keys(record: Record) -> tuple[str, str] | None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import groupby
 from typing import Any
 
 from seq2seq_cli.corpus.readers.findings import Dialogue, Findings, Note
@@ -10,6 +11,9 @@ from seq2seq_cli.corpus.readers.speakers import Speech, dialogue_of
 
 _SPEAKER_KEYS = ("role", "from", "speaker", "sender", "author", "agent")
 _TEXT_KEYS = ("content", "value", "text", "message", "utterance", "parts")
+_CONVERSATION_KEYS = ("conversation_id", "conv_id", "dialogue_id", "dialog_id", "session_id")
+# A mapping with one of these is a whole pair, or one of ConvoKit's unordered utterances.
+_OTHER_SHAPES_KEYS = ("answer", "response", "reply", "reply-to", "reply_to")
 _ZERO = re.compile(r"0(\.0*)?|false")
 
 
@@ -35,24 +39,27 @@ def read_turns(records: Iterable[Record]) -> Findings:
 
 def read_messages(records: Iterable[Record]) -> Findings:
     for record in records:
-        speeches = []
-        for message in record.turn_list:
-            fields = message if isinstance(message, dict) else {}
-            content = first_of(fields, _TEXT_KEYS)
-            parts = content if isinstance(content, list) else [content]
-            texts = [part.get("text") if isinstance(part, dict) else part for part in parts]
-            if isinstance(content, list) and None in texts:
+        messages = [turn if isinstance(turn, dict) else {} for turn in record.turn_list]
+        for message in messages:
+            if any(isinstance(part, dict) and "text" not in part for part in _parts(message)):
                 yield Note(record.place, "Messages whose images or other attachments are left out")
-            text = "\n".join(record.text(one) for one in texts if one is not None)
-            speeches.append(_speech(record, fields, text))
-        yield from dialogue_of(record.place, speeches)
+        for _, run in groupby(messages, lambda message: first_of(message, _CONVERSATION_KEYS)):
+            yield from dialogue_of(record.place, [_speech(record, message) for message in run])
 
 
-def _speech(record: Record, fields: dict[str, Any], text: str) -> Speech:
-    if not text and (fields.get("tool_calls") or fields.get("function_call")):
+def _parts(message: dict[str, Any]) -> list[Any]:
+    content = first_of(message, _TEXT_KEYS)
+    return content if isinstance(content, list) else [content]
+
+
+def _speech(record: Record, message: dict[str, Any]) -> Speech:
+    texts = (part.get("text") if isinstance(part, dict) else part for part in _parts(message))
+    text = "\n".join(filter(None, map(record.text, texts)))
+    if not text and (message.get("tool_calls") or message.get("function_call")):
         return Speech("tool", text)
-    speaker = record.text(first_of(fields, _SPEAKER_KEYS)).strip().casefold()
-    return Speech(speaker, text, bool(_ZERO.fullmatch(record.text(fields.get("weight")))))
+    speaker = record.text(first_of(message, _SPEAKER_KEYS)).strip().casefold()
+    has_no_weight = _ZERO.fullmatch(record.text(message.get("weight")))
+    return Speech(speaker, text, is_context_only=bool(has_no_weight))
 
 
 def _is_message(turn: Any) -> bool:
@@ -60,5 +67,5 @@ def _is_message(turn: Any) -> bool:
         isinstance(turn, dict)
         and not turn.keys().isdisjoint(_SPEAKER_KEYS)
         and not turn.keys().isdisjoint(_TEXT_KEYS)
-        and turn.keys().isdisjoint(("reply-to", "reply_to"))  # ConvoKit's are not in order
+        and turn.keys().isdisjoint(_OTHER_SHAPES_KEYS)
     )

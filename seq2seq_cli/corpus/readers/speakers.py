@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 from seq2seq_cli.corpus.readers.findings import Dialogue, Findings, Note
 
-USERS = frozenset(
-    "user you human customer client prompter prompt question q input 用户 问 问题".split()
-)
-BOTS = frozenset(
-    "assistant bot chatbot ai gpt chatgpt bard bing model agent reply response answer a output "
-    "助手 机器人 答 回答".split()
-)
+USERS = {
+    *("user", "you", "human", "customer", "client", "prompter"),
+    *("prompt", "question", "q", "input", "用户", "问", "问题"),
+}
+BOTS = {
+    *("assistant", "bot", "chatbot", "ai", "gpt", "chatgpt", "bard", "bing", "model", "agent"),
+    *("reply", "response", "answer", "a", "output", "助手", "机器人", "答", "回答"),
+}
 _NOT_SPEAKERS = ("system", "developer", "tool", "function", "function_call", "observation")
 
 

@@ -28,12 +28,11 @@ SHAPES = {
     "records": Shape(keyed_pairs.fits, keyed_pairs.read),
     "turns": Shape(messages.fits_turns, messages.read_turns),
 }
-ALIASES = {"chatterbot": "turns"}
 _YAML_SUFFIXES = (".yaml", ".yml")
 
 
 def read(source: Source) -> Findings:
-    asked = ALIASES.get(source.settings.format, source.settings.format)
+    asked = source.settings.format
     shapes = {asked: SHAPES[asked]} if asked in SHAPES else SHAPES
     shaped_records = (
         shaped

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 from typing import NamedTuple
 
 from seq2seq_cli.config import DataConfig
@@ -14,6 +14,7 @@ from seq2seq_cli.text.normalize import one_line
 
 _SAMPLE_ROWS = 200
 _LOWEST_HEADER = 20
+_LABEL = re.compile(r"\w+( \w+)?")
 _PLACEHOLDER = re.compile(r"(col|column|field|sentence|speaker|person|turn) ?[\dab]")
 
 
@@ -42,18 +43,22 @@ def has_header(rows: Iterable[Sequence[str]], settings: DataConfig) -> bool:
 
 
 def read_rows(source: Source, all_rows: Iterable[Row]) -> Findings:
-    rows = (row for row in all_rows if len(row.cells) > 1 or row.filled)
-    sample = list(islice((row for row in rows if row.filled), _SAMPLE_ROWS))
+    not_blank_lines = (row for row in all_rows if len(row.cells) > 1 or row.filled)
+    rows = dropwhile(lambda row: not row.filled, not_blank_lines)
+    top = list(islice(rows, _SAMPLE_ROWS))
+    sample = [row for row in top if row.filled]
     if not sample:
         return
     prompt, reply, width, header = _layout(source, sample)
     if header:
-        above = sample.index(header)
-        yield from (Note(row.place, "Rows skipped above the header") for row in sample[:above])
-        del sample[: above + 1]
+        titles = sample[: sample.index(header)]
+        yield from (Note(title.place, "Rows skipped above the header") for title in titles)
+        del top[: top.index(header) + 1]
         others = [header.cells[at].strip() for at in header.filled if at not in (prompt, reply)]
         yield from (Note(header.place, f"Columns not read ({', '.join(others)})") for _ in others)
-    for place, cells in chain(sample, rows):
+    elif len(sample) > 5 and [row for row in sample if _is_all_labels(row)] == sample[:1]:
+        yield Note(sample[0].place, "Rows read as a pair that may be a header (name its columns)")
+    for place, cells in chain(top, rows):
         if len(cells) < width:
             cells += [""] * (width - len(cells))
         if len(cells) > width and "".join(cells[width:]).strip():
@@ -118,7 +123,7 @@ def _layout_without_header(source: Source, sample: list[Row], first: Row) -> _La
     layout = _Layout(columns[0], columns[1], width=columns[1] + 1)
     if all(_PLACEHOLDER.fullmatch(plain_name(name)) for name in names):
         return layout._replace(width=len(first.cells), header=first)
-    if len(full_rows) > 1 and _may_be_header(names):
+    if len(full_rows) > 1 and _is_all_labels(first) and _has_telling_label(names):
         raise source.error(first.place, f"this row ({first}) may be a header or a pair. {FIX}")
     return layout
 
@@ -127,8 +132,9 @@ def _counts_rows(rows: list[Row], column: int) -> bool:
     return all(row.cells[column].strip().isdecimal() for row in rows if column in row.filled)
 
 
-def _may_be_header(names: list[str]) -> bool:
-    """Whether these are all labels, one being a usual name or spelt like an identifier."""
-    return all(re.fullmatch(r"\w+( \w+)?", name.strip()) for name in names) and (
-        any(map(is_column_name, names)) or all("_" in name for name in names)
-    )
+def _is_all_labels(row: Row) -> bool:
+    return all(_LABEL.fullmatch(row.cells[at].strip()) for at in row.filled)
+
+
+def _has_telling_label(names: list[str]) -> bool:
+    return any(map(is_column_name, names)) or all("_" in name for name in names)
