@@ -11,6 +11,7 @@ from seq2seq_cli.corpus.readers.source import Source
 from seq2seq_cli.corpus.readers.table import Row
 
 _SEPARATORS = ",\t;|"
+_BY_SUFFIX = {".csv": ",", ".tsv": "\t"}
 
 
 class _Evidence(NamedTuple):
@@ -26,7 +27,7 @@ def recognise(source: Source) -> str | None:
     """`tsv` or `csv` if the file is a table."""
     separator, evidence = _best_separator(source)
     name = "tsv" if separator == "\t" else "csv"
-    if source.suffix in (".csv", ".tsv") or evidence.finds_header or evidence.is_usual_tab:
+    if source.suffix in _BY_SUFFIX or evidence.finds_header or evidence.is_usual_tab:
         return name
     if evidence.regularity < 1:
         return None
@@ -110,6 +111,8 @@ def _write(cells: list[str], quote_all: bool) -> str:
 def _best_separator(source: Source) -> tuple[str, _Evidence]:
     evidence = {separator: _weigh(source, separator) for separator in _SEPARATORS}
     best = max(evidence, key=evidence.__getitem__)
+    if not evidence[best].finds_header and evidence[best].regularity <= 0.5:
+        best = _BY_SUFFIX.get(source.suffix, best)  # a stray comma does not outweigh the name
     return best, evidence[best]
 
 

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
 
 from seq2seq_cli.config import DataConfig
@@ -75,7 +74,7 @@ def source_at(path: Path, settings: DataConfig) -> Source:
 
 
 def _on_disk(path: Path) -> Opener:
-    return partial(path.open, "rb")
+    return lambda: path.open("rb")
 
 
 def _walk(folder: Path) -> Iterator[Path]:

@@ -81,6 +81,10 @@ def _mapping(items: list[tuple[str, Any]]) -> dict[str, Any]:
     return mapping
 
 
+def _line_of(event: Any) -> int:
+    return int(event.start_mark.line) + 1
+
+
 class _YamlBuilder:
     """Builds values from the parser's events.
 
@@ -98,11 +102,11 @@ class _YamlBuilder:
     def documents(self) -> Documents:
         for event in self._events:
             if isinstance(event, yaml.NodeEvent):
-                place = f"line {event.start_mark.line + 1}" if self._built else ""
+                place = f"line {_line_of(event)}" if self._built else ""
                 yield place, self._value(event, depth=0)
 
     def _value(self, event: Any, depth: int) -> Any:
-        self.line = event.start_mark.line + 1
+        self.line = _line_of(event)
         if depth > MAX_NESTING:
             raise _Refusal(TOO_DEEP)
         if isinstance(event, yaml.AliasEvent):

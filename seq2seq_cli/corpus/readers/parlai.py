@@ -12,7 +12,7 @@ _NO_PROMPT = "__SILENCE__"
 
 
 def fits(line: str) -> bool:
-    return "\t" in line and "text" in _fields(line)
+    return len(_fields(line).keys() & {"text", "labels", "eval_labels", "episode_done"}) > 1
 
 
 def read(source: Source) -> Findings:

@@ -4,24 +4,26 @@ from collections.abc import Iterator
 from itertools import dropwhile, groupby, zip_longest
 
 from seq2seq_cli.corpus.readers.findings import Dialogue, Findings
-from seq2seq_cli.corpus.readers.source import Source
+from seq2seq_cli.corpus.readers.source import NotACorpus, Source
 
 # In lines between gaps, on average. Frequent gaps separate dialogues; rare ones are empty turns.
 _LONGEST_USUAL_DIALOGUE = 50
 _RAREST_SEPARATOR = 200
+_SIMPLEST = "Write a prompt, a tab and a reply on each line."
 
 
 def recognise(source: Source) -> str:
     outline = "".join("x" if line.strip() else " " for line in source.lines()).strip()
     line_count, block_count = len(outline), len(outline.split())
+    if not outline:
+        raise NotACorpus(f"{source.path}: this file is empty. {_SIMPLEST}")
     if block_count > 1 and line_count <= _LONGEST_USUAL_DIALOGUE * block_count:
         return "dialogues"
-    has_rare_gaps = block_count <= 1 or line_count >= _RAREST_SEPARATOR * block_count
+    has_rare_gaps = block_count == 1 or line_count >= _RAREST_SEPARATOR * block_count
     if has_rare_gaps and line_count % 2 == 0:
         return "alternating"
     if line_count == 1:
-        problem = "one line with no tab in it makes no pair"
-        raise source.error("", f"{problem}. Write a prompt, a tab and a reply on each line.")
+        raise source.error("", f"one line with no tab in it makes no pair. {_SIMPLEST}")
     raise source.error(
         "",
         f"these {line_count:,} lines can be read in two ways. Set data.format=alternating if lines "

@@ -1,0 +1,115 @@
+import gzip
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from seq2seq_cli.config import DataConfig
+from seq2seq_cli.corpus.loader import load_corpus
+from seq2seq_cli.corpus.readers import archives
+from seq2seq_cli.errors import UserError
+
+PAIR = "hi\tyo\n"
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def write(files):
+    for name, text in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text, encoding="utf-8")
+
+
+def load(*paths, **settings):
+    return load_corpus(list(map(Path, paths)), DataConfig(**settings))
+
+
+def test_a_list_is_read_in_order_and_each_file_once():
+    write({"z.tsv": "one\t two  words \n", "b.txt": "three __eou__ four __eou__ five"})
+    corpus = load("z.tsv", "b.txt", "z.tsv")
+    assert (corpus.format, corpus.pair_count, corpus.notices()) == ("tsv, eou", 3, [])
+    assert corpus.pairs(2) == [
+        (("one",), "two  words"),
+        (("three",), "four"),
+        (("three", "four"), "five"),
+    ]
+
+
+def test_each_skip_has_a_count_and_a_first_place():
+    write({"one.tsv": PAIR + "lost\t\n", "two.tsv": "\tlost\n" + PAIR})
+    assert load("one.tsv", "two.tsv").notices() == [
+        "Pairs skipped for an empty side: 2, first at one.tsv, line 2"
+    ]
+
+
+def test_a_folder_names_what_it_passes_over():
+    extras = {"LICENSE": "a\tb", "labels.txt": "1\n2\n3", "meta.json": '{"n": 1}', "x.py": ""}
+    write({f"data/{name}": text for name, text in {"deep/chat.tsv": PAIR, **extras}.items()})
+    write({"data/.git/HEAD": PAIR})
+    corpus = load("data")
+    assert corpus.pair_count == 1
+    assert all(name in "".join(corpus.notices()) for name in (*extras, ".git"))
+
+
+def test_a_folder_of_bare_lines_is_read():
+    write({"data/one.txt": "a\nb", "data/two.txt": "c\nd\n\ne\nf"})
+    assert load("data").pair_count == 3
+
+
+@pytest.mark.parametrize(
+    "names",
+    [("train.tsv", "test.tsv"), ("train/x.tsv", "dev/x.tsv"), ("all.tsv", "valid.tsv")],
+)
+def test_splits_side_by_side_are_not_merged(names):
+    write({f"data/{name}": PAIR for name in names})
+    with pytest.raises(UserError, match="held-out") as caught:
+        load("data")
+    assert all(str(Path(name)) in str(caught.value) for name in names)
+
+
+def test_a_topic_is_not_a_split():
+    write({"train/driving_test.tsv": PAIR, "train/food.tsv": PAIR})
+    assert load("train").pair_count == 2
+
+
+def test_two_listed_files_can_be_declared_parallel():
+    write({"left.txt": "hi", "right.txt": "yo"})
+    assert load("left.txt", "right.txt", format="parallel").pairs() == [(("hi",), "yo")]
+
+
+@pytest.fixture
+def _packed():
+    Path("chat.tsv.gz").write_bytes(gzip.compress(PAIR.encode()))
+    with zipfile.ZipFile("chat.zip", "w") as archive:
+        for name, text in {"d/x.enc": "hi", "d/x.dec": "yo", "__MACOSX/d/._x.enc": "\0"}.items():
+            archive.writestr(name, text)
+
+
+@pytest.mark.usefixtures("_packed")
+@pytest.mark.parametrize("name", ["chat.tsv.gz", "chat.zip"])
+def test_an_archive_is_read_in_place_up_to_a_size(name, monkeypatch):
+    assert load(name).pairs() == [(("hi",), "yo")]
+    monkeypatch.setattr(archives, "MAX_UNPACKED_BYTES", 4)
+    with pytest.raises(UserError, match="unpacks to more than"):
+        load(name)
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "words"),
+    [
+        ("gone.tsv", {}, "gone.tsv: there is no such file"),
+        ("gone.tsv", {"download_from": "the library"}, "Get it from the library"),
+        ("half.tsv", {"format": "tvs"}, "one of: tsv, csv"),
+        ("half.tsv", {}, "no pairs were found.*\nPairs skipped for an empty side: 1"),
+        ("empty.txt", {}, "empty.txt: this file is empty"),
+        ("old.xls", {}, "Save it as .xlsx"),
+        ("bad.zip", {}, "bad.zip: this can't be unpacked"),
+    ],
+)
+def test_a_mistake_names_its_cause(name, settings, words):
+    write({"half.tsv": "question\tanswer\nhi\t", "empty.txt": "", "old.xls": "x", "bad.zip": "x"})
+    with pytest.raises(UserError, match=words):
+        load(name, **settings)
