@@ -70,8 +70,8 @@ def test_splits_side_by_side_are_not_merged(names):
     assert all(str(Path(name)) in str(caught.value) for name in names)
 
 
-def test_a_topic_is_not_a_split():
-    write({"train/driving_test.tsv": PAIR, "train/food.tsv": PAIR})
+def test_a_topic_is_neither_a_split_nor_a_licence():
+    write({"train/driving_test.tsv": PAIR, "train/licence_fees.tsv": PAIR})
     assert load("train").pair_count == 2
 
 

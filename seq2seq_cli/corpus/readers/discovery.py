@@ -94,7 +94,8 @@ def _is_hidden(name: str) -> bool:
 def _reason_to_pass_over(source: Source, folder: Path) -> str | None:
     if any(map(_is_hidden, source.path.relative_to(folder).parts)):
         return "hidden"
-    if _ABOUT_THE_CORPUS.fullmatch(source.name) or source.suffix in (".md", ".rst"):
+    is_about_the_corpus = _ABOUT_THE_CORPUS.fullmatch(source.name) and not source.has_data_suffix
+    if is_about_the_corpus or source.suffix in (".md", ".rst"):
         return "licence or documentation"
     if source.suffix in _UNREADABLE or (source.path.exists() and not source.path.is_file()):
         return "not a kind of file that is read from a folder"

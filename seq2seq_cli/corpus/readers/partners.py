@@ -28,7 +28,6 @@ _SIDES = (
     ("post", "response"),
 )
 _USUAL_FOR_A_WHOLE_CORPUS = ("input", "inputs", "output", "outputs", "source", "a", "q")
-_WHOLE_CORPUS_SUFFIXES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".yaml", ".yml")
 
 
 def join_partners(sources: list[Source]) -> list[Source]:
@@ -55,7 +54,7 @@ def _with_partner(source: Source, by_name: dict[tuple[Path, str], Source]) -> So
     asked = source.settings.format
     if asked not in ("auto", "parallel", "cornell"):
         return source
-    if asked == "auto" and source.suffix in _WHOLE_CORPUS_SUFFIXES:
+    if asked == "auto" and source.has_data_suffix:
         return source
     for name, source_leads in _partner_names(source.name):
         if other := by_name.get((source.path.parent, name)) or _beside(source, name):

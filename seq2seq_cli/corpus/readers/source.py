@@ -44,6 +44,11 @@ class Source:
     def suffix(self) -> str:
         return Path(self.name).suffix
 
+    @property
+    def has_data_suffix(self) -> bool:
+        """Whether this is a table or records, whatever the rest of its name suggests."""
+        return self.suffix in (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".yaml", ".yml")
+
     @cached_property
     def sample(self) -> list[str]:
         """The first lines that are not blank."""
