@@ -14,7 +14,12 @@ __version__ = "0.1.0"
 __all__ = ["Bot", "Reply", "UserError", "evaluate", "train"]
 
 # Imported on first use, because torch takes seconds to load.
-_HOMES = {"Bot": "bot", "Reply": "bot", "evaluate": "evaluation.evaluate", "train": "training.train"}
+_HOMES = {
+    "Bot": "bot",
+    "Reply": "bot",
+    "evaluate": "evaluation.evaluate",
+    "train": "training.train",
+}
 
 
 def __getattr__(name: str) -> object:

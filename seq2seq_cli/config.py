@@ -107,9 +107,11 @@ class TrainingConfig(Section):
     word_dropout: float | None = setting(None, "Words lost from a mistyped prompt.", ge=0, lt=1)
     nonsense_prompts: float | None = setting(None, "The share made nonsense.", ge=0, lt=1)
     empty_prompts: float = setting(0.03, "The share left empty, to learn p(reply).", ge=0, lt=1)
+    start_from: Path | None = setting(None, "A checkpoint to fine-tune, as `--from`.")
     rehearse: bool = setting(True, "With --from, mix in the earlier run's corpus.")
     device: Literal["auto", "cpu", "cuda", "mps"] = setting("auto", "`auto` prefers CUDA.")
     precision: Literal["float32", "bfloat16"] | None = setting(None, "Of training's products.")
+    validations: int | None = setting(None, "How often a run is measured.", ge=1, le=10_000)
     save_seconds: float = setting(30, "Time between saves.", gt=0)
     tensorboard: bool = setting(False, "Also log to the run's tensorboard/ folder.")
 

@@ -18,6 +18,8 @@ from seq2seq_cli.files import BUNDLE, RUNS
 
 Settings = dict[str, Any]
 CORPUS_KEYS = ("data.train", "data.valid", "data.test")
+PATH_KEYS = ("output", *CORPUS_KEYS, "training.start_from")
+RUN_HEADING = "# Written by `seq2seq train`: every setting of this run."
 _NULLS = ("", "~", "null", "Null", "NULL")
 
 
@@ -59,12 +61,18 @@ def flatten(config: Config) -> Settings:
     }
 
 
+def without_paths(config: Config) -> Settings:
+    return {key: value for key, value in flatten(config).items() if key not in PATH_KEYS}
+
+
 def within(settings: Mapping[str, Any], *sections: str) -> Settings:
     return {key: value for key, value in settings.items() if key.partition(".")[0] in sections}
 
 
 def to_yaml(config: Config) -> str:
-    return yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
+    """A run's config.yaml. It lies in the run folder, and its paths are relative to that."""
+    nested = config.model_dump(mode="json") | {"output": "."}
+    return f"{RUN_HEADING}\n{yaml.safe_dump(nested, sort_keys=False, allow_unicode=True)}"
 
 
 def parse_assignments(assignments: Iterable[str]) -> Settings:
@@ -105,6 +113,8 @@ def read_settings(path: str | Path) -> Settings:
     for key in settings.keys() & CORPUS_KEYS:
         corpus = getattr(config.data, key.removeprefix("data."))
         settings[key] = [path.parent / part.expanduser() for part in corpus]
+    if config.training.start_from:
+        settings["training.start_from"] = path.parent / config.training.start_from.expanduser()
     settings["output"] = (
         path.parent / config.output.expanduser() if config.output else RUNS / path.stem
     )
@@ -125,7 +135,9 @@ def _entries(node: yaml.Node | None, source: str, prefix: str = "") -> Iterator[
         return
     if not isinstance(node, yaml.MappingNode):
         what = prefix.rstrip(".") or "a config"
-        raise UserError(f"{source}:{node.start_mark.line + 1}: {what} must hold `key: value` lines.")
+        raise UserError(
+            f"{source}:{node.start_mark.line + 1}: {what} must hold `key: value` lines."
+        )
     sections = set()
     for name, value in node.value:
         key = prefix + (name.value if isinstance(name, yaml.ScalarNode) else "?")

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 
 # Scripts written without spaces: each character counts as a word.
 CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U000323af"
@@ -26,6 +27,16 @@ def clean(text: str) -> str:
 def words(text: str) -> list[str]:
     """Lower-cased words without punctuation; a text of nothing else counts as one word."""
     return _WORD.findall(text.casefold()) or text.split()
+
+
+def word_f1(text: str, other: str) -> float:
+    """How far two texts use the same words, from 0 to 1."""
+    ours, theirs = Counter(words(text)), Counter(words(other))
+    return 2 * (ours & theirs).total() / max(1, ours.total() + theirs.total())
+
+
+def is_echo(reply: str, prompt: str) -> bool:
+    return word_f1(reply, prompt) >= 0.8
 
 
 def gist(text: str) -> str:

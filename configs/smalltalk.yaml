@@ -1,0 +1,8 @@
+# The bundled small-talk bot: what `seq2seq train` trains when it is given no data.
+data:
+  train: ../data/smalltalk/train
+  test: ../data/smalltalk/held-out.tsv
+training:
+  max_minutes: 1.4
+decoding:
+  fallback: I'm a small program, and that one is beyond me. Could you put it another way?

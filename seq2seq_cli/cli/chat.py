@@ -1,0 +1,2 @@
+def chat(checkpoint: str | None = None) -> None:
+    raise NotImplementedError

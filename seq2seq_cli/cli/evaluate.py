@@ -1,0 +1,96 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from seq2seq_cli.cli.options import (
+    AsJson,
+    Assignments,
+    CheckpointPath,
+    ConfigFile,
+    model_and_settings,
+    settings_from,
+)
+from seq2seq_cli.cli.output import notice, print_json
+from seq2seq_cli.errors import UserError
+from seq2seq_cli.files import write_atomically
+from seq2seq_cli.text.normalize import one_line
+
+if TYPE_CHECKING:
+    from seq2seq_cli.evaluation.result import Evaluation
+
+
+def evaluate(
+    checkpoint: CheckpointPath = None,
+    config: ConfigFile = None,
+    data: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="PATH", help="The pairs to score. Default: the run's held-out data."),
+    ] = None,
+    as_json: AsJson = False,
+    replies: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the replies, one a line.")
+    ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Write a self-contained page.")
+    ] = None,
+    assignments: Assignments = None,
+) -> None:
+    """Measure a bot on held-out pairs, beside simple baselines.
+
+    \b
+    Examples:
+      seq2seq evaluate
+      seq2seq evaluate --checkpoint runs/faq --data unseen.csv --json
+      seq2seq evaluate --report report.html --set decoding.strategy=beam
+    """
+    model_file, settings = model_and_settings(checkpoint, config, settings_from(assignments, {}))
+    for target in filter(None, (replies, report)):  # before minutes of work, not after
+        if target.is_dir() or not target.parent.is_dir():
+            raise UserError(f"{target}: give a file name in a folder that exists.")
+        if target.exists() and any(
+            p.exists() and target.samefile(p) for p in [model_file, *(data or ())]
+        ):
+            raise UserError(f"{target} is being read by this command. Choose another name.")
+
+    from seq2seq_cli.cli.process import load_torch
+
+    load_torch()
+    from seq2seq_cli.evaluation.evaluate import evaluate
+
+    result = evaluate(model_file, data or None, settings, notify=notice)
+    notice(f"Scored {result.pairs:,} pairs from {result.data}.\n{result.standing}")
+    if as_json:
+        print_json(result.summary(), indent=2)
+    else:
+        print(_table(result))
+    if replies:
+        lines = "".join(one_line(example.reply) + "\n" for example in result.examples)
+        write_atomically(replies, lines.encode())
+    if report:
+        from seq2seq_cli.evaluation.report import render_report
+
+        write_atomically(report, render_report(result, model_file).encode())
+        notice(f"Wrote {report}.")
+
+
+def _table(result: "Evaluation") -> str:
+    from seq2seq_cli.evaluation.result import MODEL_FIGURES, REPLY_FIGURES
+
+    def row(title: str, cells: list[str]) -> str:
+        return f"{title:<24}" + "".join(f"{cell:>11}" for cell in cells)
+
+    lines = [f"{result.pairs:,} pairs, decoded by {result.strategy}. {result.standing}", ""]
+    lines.append(row("", ["this bot", *result.baselines]))
+    for key, meaning in REPLY_FIGURES.items():
+        values = [result.figures[key], *(baseline[key] for baseline in result.baselines.values())]
+        lines.append(row(meaning.title, [meaning.show(value) for value in values]))
+    lines += [row(m.title, [m.show(result.figures[key])]) for key, m in MODEL_FIGURES.items()]
+    lines += [
+        "",
+        "Baselines: the true replies; those shuffled; the prompt; one commonest reply.",
+        "",
+    ]
+    for meaning in (REPLY_FIGURES | MODEL_FIGURES).values():
+        lines.append(f"{meaning.title:<24}{meaning.explanation}")
+    return "\n".join(lines)

@@ -1,0 +1,49 @@
+"""The `seq2seq` command. Commands import what they need when they run, so --help is quick."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from seq2seq_cli import __version__
+from seq2seq_cli.cli import chat, evaluate, init, inspect, train
+from seq2seq_cli.cli.output import notice
+from seq2seq_cli.errors import UserError
+
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+for command in (train.train, evaluate.evaluate, chat.chat, inspect.inspect, init.init):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"seq2seq {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Train a small chatbot on your own conversations, measure it, and talk to it.
+
+    \b
+    Examples:
+      seq2seq train --chat                 the bundled small-talk bot
+      seq2seq train --data faq.csv --chat  a bot of your own
+    """
+
+
+def main() -> None:
+    for stream, encoding in ((sys.stdin, "utf-8-sig"), (sys.stdout, "utf-8")):
+        if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
+            stream.reconfigure(encoding=encoding, errors="replace")
+    try:
+        app(prog_name="seq2seq")
+    except (UserError, OSError) as error:
+        notice(str(error))
+        sys.exit(2)

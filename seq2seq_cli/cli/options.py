@@ -1,0 +1,56 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from seq2seq_cli.cli.output import notice
+from seq2seq_cli.errors import UserError
+from seq2seq_cli.files import find_model
+
+Assignments = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change one setting. Repeatable."),
+]
+ConfigFile = Annotated[
+    Path | None,
+    typer.Option("--config", metavar="FILE", help="A YAML config, or a bundled recipe's name."),
+]
+CheckpointPath = Annotated[
+    Path | None,
+    typer.Option(
+        "--checkpoint",
+        metavar="PATH",
+        help="A run folder or model file. Default: the newest run under runs/.",
+    ),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def settings_from(assignments: list[str] | None, flags: dict[str, Any]) -> dict[str, Any]:
+    """The settings on the command line: `--set` values, then the named flags that were given."""
+    from seq2seq_cli.config_file import build_config, parse_assignments
+
+    given = {key: value for key, value in flags.items() if value is not None}
+    build_config(given, "command line")
+    return parse_assignments(assignments or ()) | given
+
+
+def model_and_settings(
+    checkpoint: Path | None, config: Path | None, given: dict[str, Any]
+) -> tuple[Path, dict[str, Any]]:
+    """The model file that --checkpoint or --config points to, and the settings to use it with."""
+    from seq2seq_cli.config_file import read_settings, within
+
+    if checkpoint and config:
+        raise UserError("Give --checkpoint or --config, not both.")
+    in_file = read_settings(config) if config else {}
+    path = checkpoint or (in_file | given).get("output")
+    model_file = find_model(path)
+    if path is None:
+        notice(f"Using the newest run, {model_file.parent}.")
+    # The file's other settings describe training, which is over.
+    usable = {k: v for k, v in within(in_file, "data", "decoding").items() if v is not None}
+    usable.pop("data.context_turns", None)
+    return model_file, usable | given

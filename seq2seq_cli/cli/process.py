@@ -1,0 +1,23 @@
+"""Process-wide tuning. It belongs to the command line: a library must not do this to its host."""
+
+import ctypes
+import gc
+import platform
+import sys
+from importlib import import_module
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
+
+
+def load_torch() -> None:
+    if sys.platform == "linux" and platform.libc_ver()[0] == "glibc":
+        # Each step frees and takes the same large blocks; keep them rather than fault them in anew.
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_TRIM_THRESHOLD, 256 << 20)
+        libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+    # torch makes a million lasting objects; searching them for garbage slows both start and exit.
+    gc.disable()
+    torch = import_module("torch")
+    gc.freeze()
+    gc.enable()
+    torch.set_flush_denormal(True)

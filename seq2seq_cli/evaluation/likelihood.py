@@ -1,0 +1,56 @@
+"""Figures that come from the model's probabilities, with no decoding."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from seq2seq_cli.bot import Bot
+from seq2seq_cli.corpus.conversation import Pair
+from seq2seq_cli.text.vocabulary import UNKNOWN
+
+CHOICES = 20
+MOST_CHOICE_TESTS = 500
+
+
+class Fit(NamedTuple):
+    loss: float  # nats a token, the end token included
+    bits_per_byte: float | None  # None if the vocabulary can't spell the replies
+
+    @property
+    def perplexity(self) -> float:
+        return math.exp(min(self.loss, 700))
+
+
+def fit(bot: Bot, pairs: Sequence[Pair]) -> Fit:
+    replies = bot.tokenizer.replies([pair.reply for pair in pairs])
+    nats = -float(bot.log_likelihoods(bot.prompt_ids(p.context for p in pairs), replies).sum())
+    size = sum(len(pair.reply.encode()) for pair in pairs)
+    is_spelt = all(UNKNOWN not in ids for ids in replies)
+    return Fit(nats / sum(map(len, replies)), nats / math.log(2) / size if is_spelt else None)
+
+
+def mismatched(pairs: Sequence[Pair]) -> list[Pair]:
+    """Each reply with another pair's prompt."""
+    order = np.random.default_rng(0).permutation(len(pairs))
+    donors = np.empty_like(order)
+    donors[order] = np.roll(order, 1)
+    return [Pair(pairs[at].context, pair.reply) for at, pair in zip(donors, pairs, strict=True)]
+
+
+def hits_at_1(bot: Bot, pairs: Sequence[Pair]) -> float | None:
+    """How often the true reply, of 20, has the highest probability a token."""
+    texts = list(dict.fromkeys(pair.reply for pair in pairs))
+    if len(texts) < CHOICES:
+        return None
+    rng = np.random.default_rng(0)
+    tested = [pairs[at] for at in rng.permutation(len(pairs))[:MOST_CHOICE_TESTS]]
+    choices = []
+    for pair in tested:
+        drawn = [texts[at] for at in rng.choice(len(texts), CHOICES, replace=False)]
+        choices += [*[text for text in drawn if text != pair.reply][: CHOICES - 1], pair.reply]
+    prompts = [ids for ids in bot.prompt_ids(p.context for p in tested) for _ in range(CHOICES)]
+    replies = bot.tokenizer.replies(choices)
+    scores = bot.log_likelihoods(prompts, replies) / [len(ids) for ids in replies]
+    return float((scores.reshape(-1, CHOICES).argmax(axis=1) == CHOICES - 1).mean())

@@ -1,0 +1,68 @@
+"""From tokens to vectors."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from seq2seq_cli.config import ModelConfig, chosen
+from seq2seq_cli.model.packing import Sequences
+
+
+class Embedding(nn.Module):
+    """The table that serves both encoder and decoder."""
+
+    def __init__(self, vocabulary_size: int, config: ModelConfig) -> None:
+        super().__init__()
+        width = chosen(config.hidden_size)
+        # Small rows suit the output layer that shares them; the GRUs want them larger.
+        spread, self.scale = (width**-0.5, 4.0) if config.normalize else (1.0, 1.0)
+        self.weight = nn.Parameter(torch.randn(vocabulary_size, width) * spread)
+        self.dropout = chosen(config.dropout)
+
+    def forward(self, ids: Tensor, extra: Tensor | None = None) -> Tensor:
+        vectors = self.weight.index_select(0, ids)
+        if extra is not None:
+            vectors = vectors + extra
+        return F.dropout(vectors * self.scale, self.dropout, self.training)
+
+
+class Spelling(nn.Module):
+    """A vector for each prompt token from the short runs of bytes that start in it.
+
+    "pizzas" and "piza" split into other tokens than "pizza" but share most of its runs
+    (Bojanowski et al. 2017). Runs are hashed into a fixed number of rows.
+    """
+
+    RUN_LENGTHS = (3, 4, 6)
+    MOST_BYTES = 16
+
+    def __init__(self, pieces: Sequence[bytes], buckets: int, width: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.zeros(buckets, width))  # unseen runs add nothing
+        # Special tokens are spelt as a gap, so that no run reaches into the next prompt.
+        spelt = [piece[: self.MOST_BYTES] or b" " * max(self.RUN_LENGTHS) for piece in pieces]
+        table = bytearray(b"".join(piece.ljust(self.MOST_BYTES) for piece in spelt))
+        self.bytes = nn.Buffer(
+            torch.frombuffer(table, dtype=torch.uint8).view(len(spelt), -1), persistent=False
+        )
+        self.lengths = nn.Buffer(torch.tensor([len(piece) for piece in spelt]), persistent=False)
+        self.is_text = nn.Buffer(torch.tensor([bool(piece) for piece in pieces]), persistent=False)
+
+    def forward(self, prompts: Sequences) -> Tensor:
+        ids = prompts.ids.flatten()
+        lengths = self.lengths[ids].masked_fill(prompts.is_padding.flatten(), 0)
+        stream = self.bytes[ids][
+            torch.arange(self.MOST_BYTES, device=ids.device) < lengths[:, None]
+        ]
+        code = torch.zeros_like(stream, dtype=torch.int64)
+        runs = []
+        for length in range(1, max(self.RUN_LENGTHS) + 1):
+            code = (code * 1_000_003 + stream.roll(1 - length) + 1) % (2**31 - 1)
+            if length in self.RUN_LENGTHS:
+                runs.append(code % len(self.weight))
+        offsets = (lengths.cumsum(0) - lengths) * len(runs)
+        sums = F.embedding_bag(torch.stack(runs, 1).flatten(), self.weight, offsets, mode="sum")
+        weights = prompts.pack(self.is_text[prompts.ids]) * 0.25
+        return prompts.pack(sums.unflatten(0, prompts.ids.shape)) * weights[:, None]

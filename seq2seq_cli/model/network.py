@@ -1,0 +1,66 @@
+"""The whole network: embedding, encoder and decoder."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from seq2seq_cli.config import ModelConfig, chosen
+from seq2seq_cli.model.decoder import DecoderState, LuongAttnDecoderRNN
+from seq2seq_cli.model.embedding import Embedding, Spelling
+from seq2seq_cli.model.encoder import EncoderRNN
+from seq2seq_cli.model.packing import Sequences
+from seq2seq_cli.text.vocabulary import START
+
+Rows = Sequence[Sequence[int]]
+
+_SCORED_AT_ONCE = 512  # tokens; keeps their logits small enough for the cache
+
+
+class Seq2Seq(nn.Module):
+    def __init__(self, pieces: Sequence[bytes], config: ModelConfig) -> None:
+        super().__init__()
+        self.encoder = EncoderRNN(config)
+        self.decoder = LuongAttnDecoderRNN(Embedding(len(pieces), config), config)
+        buckets = config.spelling_buckets
+        self.spelling = Spelling(pieces, buckets, chosen(config.hidden_size)) if buckets else None
+
+    @property
+    def device(self) -> torch.device:
+        return self.decoder.output_bias.device
+
+    def encode(self, rows: Rows) -> DecoderState:
+        prompts = Sequences(rows, self.device)
+        spelling = None if self.spelling is None else self.spelling(prompts)
+        embedded = self.decoder.embedding(prompts.pack(prompts.ids), spelling)
+        states, final = self.encoder(embedded, prompts)
+        return self.decoder.start(states, final, prompts.is_padding)
+
+    def forward(self, prompts: Rows, replies: Sequences) -> Tensor:
+        """Teacher forcing: the output layer's input for each packed reply token (N, H)."""
+        last_ids = replies.pack(F.pad(replies.ids[:, :-1], (1, 0), value=START))
+        features: Tensor = self.decoder(last_ids, replies, self.encode(prompts))
+        return features
+
+    def log_likelihoods(self, prompts: Rows, reply_rows: Rows) -> Tensor:
+        """log p(reply | prompt) for each row (B), under the exact softmax."""
+        replies = Sequences(reply_rows, self.device)
+        features = self(prompts, replies).split(_SCORED_AT_ONCE)
+        targets = replies.pack(replies.ids).split(_SCORED_AT_ONCE)
+        losses = [
+            F.cross_entropy(self.decoder.logits(chunk), target, reduction="none")
+            for chunk, target in zip(features, targets, strict=True)
+        ]
+        return -replies.pad(torch.cat(losses)).sum(dim=1)
+
+    def alignment(self, prompt: Sequence[int], reply: Sequence[int]) -> Tensor:
+        """The attention weights (T, S) with which each token of `reply` is produced."""
+        state = self.encode([prompt])
+        rows = []
+        for token in [START, *reply[:-1]]:
+            _, state, weights = self.decoder.step(
+                torch.tensor([[token]], device=self.device), state
+            )
+            rows.append(weights)
+        return torch.cat(rows)

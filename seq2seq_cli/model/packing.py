@@ -1,0 +1,37 @@
+"""Sequences of unequal length: packed for the GRUs and the output, padded only for attention."""
+
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence
+
+
+class Sequences:
+    """A batch of token ids, and the moves between (B, T, ...) and packed (N, ...)."""
+
+    def __init__(self, rows: Sequence[Sequence[int]], device: torch.device) -> None:
+        lengths = np.array([len(row) for row in rows])
+        is_padding = np.arange(lengths.max()) >= lengths[:, None]
+        ids = np.zeros(is_padding.shape, np.int64)
+        ids[~is_padding] = list(chain.from_iterable(rows))
+
+        grid = torch.arange(ids.size).view(ids.shape)
+        places = pack_padded_sequence(
+            grid, torch.from_numpy(lengths), batch_first=True, enforce_sorted=False
+        )
+        self.places = places.to(device, non_blocking=True)  # of each packed token in B × T
+        self.ids = torch.from_numpy(ids).to(device, non_blocking=True)  # (B, T)
+        self.is_padding = torch.from_numpy(is_padding).to(device, non_blocking=True)  # (B, T)
+
+    def pack(self, padded: Tensor) -> Tensor:
+        return padded.flatten(0, 1).index_select(0, self.places.data)
+
+    def pad(self, packed: Tensor) -> Tensor:
+        padded = packed.new_zeros(self.ids.numel(), *packed.shape[1:])
+        return padded.index_copy_(0, self.places.data, packed).unflatten(0, self.ids.shape)
+
+    def for_gru(self, packed: Tensor) -> PackedSequence:
+        return PackedSequence(packed, *self.places[1:])

@@ -1,0 +1,40 @@
+"""What a bot gives back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Attention(NamedTuple):
+    prompt_tokens: list[str]
+    reply_tokens: list[str]
+    weights: NDArray[np.float32]  # (reply tokens, prompt tokens); each row sums to 1
+
+
+class Candidate(NamedTuple):
+    text: str
+    score: float  # what the strategy ordered it by
+    confidence: float
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str  # with natural spacing
+    raw: str  # as the corpus would write it
+    confidence: float  # from 0 to 1
+    candidates: list[Candidate]  # the model's own replies, best first
+    is_fallback: bool
+    prompt_was_cut: bool
+    _attend: Callable[[], Attention | None] = field(repr=False, compare=False)
+
+    @cached_property
+    def attention(self) -> Attention | None:
+        """Where the model looked for its best reply; None for a network without attention."""
+        return self._attend()
+
+    def __str__(self) -> str:
+        return self.text

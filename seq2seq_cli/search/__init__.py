@@ -1,0 +1,1 @@
+"""From next-token probabilities to replies. Knows a step protocol, not the model."""

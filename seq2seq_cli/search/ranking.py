@@ -1,0 +1,22 @@
+"""Ranking by mutual information (Li et al. 2016)."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+from seq2seq_cli.search.protocol import Hypothesis
+
+
+def is_taught(hypothesis: Hypothesis) -> bool:
+    """Likelier than all other replies together. No rule of style may displace such a reply."""
+    return hypothesis.log_prob > math.log(0.5)
+
+
+def rank_by_information(
+    candidates: Sequence[Hypothesis], priors: Mapping[tuple[int, ...], float], prior_weight: float
+) -> list[Hypothesis]:
+    """Best first, by (log p(reply | prompt) − λ log p(reply)) a token."""
+    scored = [
+        one._replace(score=(one.log_prob - prior_weight * priors[one.ids]) / len(one.ids))
+        for one in candidates
+    ]
+    return sorted(scored, key=lambda one: (not is_taught(one), -one.score))

@@ -1,0 +1,75 @@
+"""What no strategy may say: special tokens, nothing at all, half a character, or a loop."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from seq2seq_cli.search.loops import FREE_COPIES, Repeats, closes_loop
+from seq2seq_cli.search.protocol import Ids, LogProbs
+from seq2seq_cli.search.spelling import BLANK, TEXT, SpellingMachine
+from seq2seq_cli.text.vocabulary import END
+
+_LONGEST_CHARACTER = 4
+
+
+class Drafts(NamedTuple):
+    """The replies in progress."""
+
+    ids: Ids  # (R, tokens so far)
+    spelling: Ids  # each row's state in the SpellingMachine (R)
+
+    @classmethod
+    def empty(cls, rows: int) -> "Drafts":
+        return cls(np.empty((rows, 0), np.int64), np.full(rows, BLANK))
+
+
+@dataclass(frozen=True)
+class Rules:
+    pieces: Sequence[bytes]
+    machine: SpellingMachine
+    taught_repeats: Repeats
+    max_tokens: int
+    min_tokens: int = 1
+    no_repeat_ngram: int = 0
+
+    def extend(self, drafts: Drafts, parent_rows: Ids, tokens: Ids) -> Drafts:
+        ids = np.concatenate([drafts.ids[parent_rows], tokens[:, None]], axis=1)
+        return Drafts(ids, self.machine.after[drafts.spelling[parent_rows], tokens])
+
+    def apply(self, log_probs: LogProbs, drafts: Drafts) -> None:
+        """Set barred tokens to −∞. The rest keep their values, so scores stay the model's own."""
+        machine, length = self.machine, drafts.ids.shape[1]
+        if (drafts.spelling == TEXT).all():
+            log_probs[:, : machine.first_free] += machine.penalty[TEXT, : machine.first_free]
+        else:
+            log_probs += machine.penalty[drafts.spelling]
+
+        if (room := self.max_tokens - length) <= _LONGEST_CHARACTER:
+            would_overrun = machine.still_needs[drafts.spelling] >= room
+            would_overrun[:, END] = False
+            log_probs[would_overrun] = -np.inf
+        if length < min(self.min_tokens, self.max_tokens):
+            log_probs[:, END] = -np.inf
+        if length > 1:
+            self._bar_repetition(log_probs, drafts)
+
+    def _bar_repetition(self, log_probs: LogProbs, drafts: Drafts) -> None:
+        # Either kind needs the last token to have occurred before, which is seldom so.
+        rows, places = np.nonzero(drafts.ids[:, :-1] == drafts.ids[:, -1:])
+        length, shared = drafts.ids.shape[1], self.no_repeat_ngram - 1
+        for row, place in zip(rows.tolist(), places.tolist(), strict=True):
+            period = length - 1 - place
+            may_loop = period * (FREE_COPIES + 1) <= length + 1
+            # Inside a character a bar could leave no way to finish it.
+            if not (may_loop or shared > 0) or drafts.spelling[row] > TEXT:
+                continue
+            ids = drafts.ids[row].tolist()
+            repeats_ngram = (
+                0 < shared <= place + 1 and ids[-shared - period : -period] == ids[-shared:]
+            )
+            if repeats_ngram or (
+                may_loop and closes_loop(ids, period, self.taught_repeats, self.pieces)
+            ):
+                log_probs[row, ids[-period]] = -np.inf

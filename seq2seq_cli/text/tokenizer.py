@@ -1,0 +1,47 @@
+"""The one path from text to ids, shared by training, evaluation and chat."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from seq2seq_cli.config import Config, VocabularyConfig
+from seq2seq_cli.text.spacing import spaced
+from seq2seq_cli.text.vocabulary import END, TURN, Vocabulary
+
+_CHARACTERS_A_TOKEN = 32  # at most; a paste is cut to this before it is split into tokens
+
+
+def as_read(turn: str, settings: VocabularyConfig) -> str:
+    """A turn in the form that the encoder reads."""
+    if settings.fold_prompts:
+        return spaced(unicodedata.normalize("NFKC", turn).casefold().replace("’", "'"))
+    return spaced(turn) if settings.spaced_punctuation else turn
+
+
+@dataclass(frozen=True)
+class Tokenizer:
+    vocabulary: Vocabulary
+    config: Config
+
+    def prompts(self, contexts: Sequence[Sequence[str]]) -> list[list[int]]:
+        """Each context's turns, parted by TURN and closed by END. A long one keeps its end."""
+        limit = self.config.data.max_prompt_tokens
+        turns = [
+            as_read(turn[-limit * _CHARACTERS_A_TOKEN :], self.config.vocabulary)
+            for context in contexts
+            for turn in context
+        ]
+        encoded = iter(self.vocabulary.encode(turns))
+        prompts = []
+        for context in contexts:
+            ids: list[int] = []
+            for _ in context:
+                ids += [TURN, *next(encoded)]
+            prompts.append([*ids[1:], END][-limit:])
+        return prompts
+
+    def replies(self, texts: Sequence[str]) -> list[list[int]]:
+        return [[*ids, END] for ids in self.vocabulary.encode(texts)]
+
+    def is_cut(self, prompt: Sequence[int]) -> bool:
+        return len(prompt) >= self.config.data.max_prompt_tokens

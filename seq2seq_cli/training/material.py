@@ -1,0 +1,111 @@
+"""The pairs that a run learns from and is measured on."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from seq2seq_cli.config import Config, DataConfig
+from seq2seq_cli.config_file import build_config, read_settings
+from seq2seq_cli.corpus.conversation import Pair
+from seq2seq_cli.corpus.loader import Corpus, load_corpus
+from seq2seq_cli.corpus.split import Fingerprints, fingerprints, split
+from seq2seq_cli.errors import UserError
+from seq2seq_cli.files import RunFolder
+from seq2seq_cli.text.normalize import gist
+
+Notify = Callable[[str], None]
+
+MOST_REHEARSED = 20_000
+
+
+@dataclass(frozen=True)
+class Material:
+    pairs: list[Pair]  # all of data.train
+    prints: Fingerprints  # of `pairs`
+    train: list[int]  # places in `pairs`: those outside our own split
+    held_out: list[Pair]  # data.valid, or our own split
+    rehearsed: list[Pair]  # in fine-tuning, pairs of the earlier corpus
+
+    @property
+    def is_split(self) -> bool:
+        return len(self.train) < len(self.pairs)
+
+    @cached_property
+    def digest(self) -> str:
+        """Changes if any pair does."""
+        digest = hashlib.sha256()
+        for part in (self.pairs, self.held_out, self.rehearsed):
+            for start in range(0, len(part), 10_000):
+                turns = (t for pair in part[start : start + 10_000] for t in (*pair[0], pair[1]))
+                digest.update("\0".join(turns).encode() + b"\1")
+        return digest.hexdigest()
+
+
+def read_material(config: Config, rehearsable: Sequence[Pair], notify: Notify) -> Material:
+    data = config.data
+    corpus = _read(data.train, data, notify)
+    pairs = corpus.pairs(data.context_turns)
+    prints = fingerprints(pairs)
+    if data.valid:
+        train = list(range(len(pairs)))
+        held_out = _read(data.valid, data, notify).pairs(data.context_turns)
+        if repeats := int(np.isin(fingerprints(held_out), prints).sum()):
+            notify(f"{repeats:,} of data.valid's {len(held_out):,} pairs are also in data.train.")
+    else:
+        train, held = split(corpus.conversations, prints, config.seed)
+        held_out = [pairs[at] for at in held]
+        notify(
+            f"Split with seed {config.seed}: {len(train):,} pairs to train on, {len(held):,} held out."
+            if held
+            else "Too few distinct pairs to hold any out: all figures are on the training pairs."
+        )
+    return Material(pairs, prints, train, held_out, _rehearsal(rehearsable, pairs, config.seed))
+
+
+def earlier_pairs(model_file: Path, trained: Fingerprints, notify: Notify) -> list[Pair]:
+    """What a run, and the runs that it was fine-tuned from, trained on and can still be read."""
+    pairs: list[Pair] = []
+    for data in _earlier_corpora(model_file):
+        try:
+            pairs += _not_retaught(load_corpus(data.train, data).pairs(data.context_turns), pairs)
+        except UserError as error:
+            notify(f"An earlier corpus can't be mixed in, so the bot may forget it. {error}")
+    # Leave out that run's held-out split, and anything added to its files since.
+    was_trained = np.isin(fingerprints(pairs), trained)
+    return [pair for pair, keep in zip(pairs, was_trained, strict=True) if keep]
+
+
+def _earlier_corpora(model_file: Path) -> Iterator[DataConfig]:
+    seen = set()
+    run = RunFolder.holding(model_file)
+    while run and run.config.is_file() and run.path.resolve() not in seen:
+        seen.add(run.path.resolve())
+        config = build_config(read_settings(run.config))
+        yield config.data
+        base = config.training.start_from if config.training.rehearse else None
+        run = base and (RunFolder(base) if base.is_dir() else RunFolder.holding(base))
+
+
+def _rehearsal(earlier: Sequence[Pair], new: Sequence[Pair], seed: int) -> list[Pair]:
+    kept = _not_retaught(earlier, new) if earlier else []
+    drawn = np.random.default_rng(seed).permutation(len(kept))[: max(MOST_REHEARSED, len(new))]
+    return [kept[at] for at in drawn]
+
+
+def _not_retaught(earlier: Sequence[Pair], later: Sequence[Pair]) -> list[Pair]:
+    """A later reply to a prompt replaces the earlier ones."""
+    retaught = {gist(pair.prompt) for pair in later}
+    return [pair for pair in earlier if gist(pair.prompt) not in retaught]
+
+
+def _read(paths: Sequence[Path], data: DataConfig, notify: Notify) -> Corpus:
+    corpus = load_corpus(paths, data)
+    names = ", ".join(path.name for path in paths)
+    notify(f"Read {corpus.pair_count:,} pairs from {names} (format: {corpus.format}).")
+    for notice in corpus.notices():
+        notify(notice)
+    return corpus
