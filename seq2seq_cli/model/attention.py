@@ -1,12 +1,16 @@
 """Global attention (Luong, Pham and Manning 2015, section 3.1)."""
 
 import math
+from collections.abc import Callable
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from seq2seq_cli.config import AttentionKind
+from seq2seq_cli.model.ops import Linear
+from seq2seq_cli.model.packing import Sequences
 
 
 class Memory(NamedTuple):
@@ -27,19 +31,31 @@ class LuongAttention(nn.Module):
         super().__init__()
         self.kind = kind
         self.scale = width**-0.5 if scaled and kind != "concat" else 1.0
-        self.key = nn.Identity() if kind == "dot" else nn.Linear(width, width, bias=False)
-        if kind == "concat":  # W[h; e] is query(h) + key(e)
-            self.query = nn.Linear(width, width, bias=False)
+        self.key = nn.Identity() if kind == "dot" else Linear(width, width, bias=False)
+        # In `concat`, W[h; e] is query(h) + key(e).
+        self.query = Linear(width, width, bias=False) if kind == "concat" else nn.Identity()
+        if kind == "concat":
             self.v = nn.Parameter(torch.randn(width) * width**-0.5)
 
-    def remember(self, states: Tensor, is_padding: Tensor) -> Memory:
-        return Memory(states, self.key(states) * self.scale, is_padding[:, None])
+    def remember(self, states: Tensor, prompts: Sequences) -> Memory:
+        """`states` are the encoder's, packed (N, H)."""
+        keys = self.key(states) * self.scale
+        if states.is_cpu and states.dtype == torch.bfloat16:  # see `forward`
+            states, keys = states.float(), keys.float()
+        return Memory(prompts.pad(states), prompts.pad(keys), prompts.is_padding[:, None])
 
-    def forward(self, h: Tensor, memory: Memory) -> tuple[Tensor, Tensor]:
-        """Decoder states (B, T, H) give contexts (B, T, H) and weights (B, T, S)."""
-        if self.kind == "concat":
-            scores = torch.tanh(self.query(h)[:, :, None] + memory.keys[:, None]) @ self.v
-        else:
-            scores = h.bmm(memory.keys.mT)
-        weights = scores.masked_fill(memory.is_padding, -math.inf).softmax(dim=-1)
-        return weights.bmm(memory.states), weights
+    def forward(
+        self, h: Tensor, memory: Memory, by_prompt: Callable[[Tensor], Tensor]
+    ) -> tuple[Tensor, Tensor]:
+        """Decoder states (N, H), which `by_prompt` lays out as (B, T, H), give the contexts
+        (B, T, H) and their weights (B, T, S)."""
+        query = by_prompt(self.query(h).to(memory.keys.dtype))
+        # Each batch has shapes of its own here, and bfloat16 on a CPU would compile them all.
+        is_mixed_on_cpu = h.is_cpu and torch.is_autocast_enabled("cpu")
+        with torch.autocast("cpu", enabled=False) if is_mixed_on_cpu else nullcontext():
+            if self.kind == "concat":
+                scores = torch.tanh(query[:, :, None] + memory.keys[:, None]) @ self.v
+            else:
+                scores = query.bmm(memory.keys.mT)
+            weights = scores.masked_fill(memory.is_padding, -math.inf).softmax(dim=-1)
+            return weights.bmm(memory.states), weights

@@ -6,12 +6,12 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from seq2seq_cli.config import ModelConfig, chosen
 from seq2seq_cli.model.attention import LuongAttention, Memory
 from seq2seq_cli.model.embedding import Embedding
 from seq2seq_cli.model.gru import GRU
+from seq2seq_cli.model.ops import Linear, dropout, linear
 from seq2seq_cli.model.packing import Sequences
 
 
@@ -52,7 +52,7 @@ class LuongAttnDecoderRNN(nn.Module):
         self.attention = (
             LuongAttention(config.attention, width, scaled=config.normalize) if attends else None
         )
-        self.combine = nn.Linear(2 * width if attends else width, width)
+        self.combine = Linear(2 * width if attends else width, width)
         self.norm = nn.LayerNorm(width) if config.normalize else nn.Identity()
         self.untied_weight = (
             None
@@ -65,12 +65,13 @@ class LuongAttnDecoderRNN(nn.Module):
     def output_weight(self) -> Tensor:
         return self.embedding.weight if self.untied_weight is None else self.untied_weight
 
-    def start(self, states: Tensor, final: Tensor, is_padding: Tensor) -> DecoderState:
+    def start(self, states: Tensor, final: Tensor, prompts: Sequences) -> DecoderState:
         """The state before the first token, from what the encoder gives."""
         if self.attention is None:
-            memory = Memory(states[:, :0], states[:, :0], is_padding[:, None, :0])
+            nothing = states.new_empty(len(prompts.ids), 0, 0)
+            memory = Memory(nothing, nothing, nothing)
         else:
-            memory = self.attention.remember(states, is_padding)
+            memory = self.attention.remember(states, prompts)
         return DecoderState(
             final, torch.zeros_like(final[0]) if self.input_feeding else None, memory
         )
@@ -90,18 +91,18 @@ class LuongAttnDecoderRNN(nn.Module):
         h = self.gru(embedded, state.hidden)[0].data
         if self.attention is None:
             return self._features(self._attentional(h, None))
-        contexts, _ = self.attention(replies.pad(h), state.memory)
+        contexts, _ = self.attention(h, state.memory, replies.pad)
         return self._features(self._attentional(h, replies.pack(contexts)))
 
     def logits(self, features: Tensor) -> Tensor:
-        return F.linear(features, self.output_weight, self.output_bias)  # equation 6
+        return linear(features, self.output_weight, self.output_bias)  # equation 6
 
     def _attentional(self, h: Tensor, context: Tensor | None) -> Tensor:
-        joined = h if context is None else torch.cat([h, context], dim=-1)
+        joined = h if context is None else torch.cat([h, context.to(h.dtype)], dim=-1)
         return torch.tanh(self.combine(joined))  # equation 5
 
     def _features(self, a: Tensor) -> Tensor:
-        return F.dropout(self.norm(a), self.dropout, self.training)
+        return dropout(self.norm(a), self.dropout, self.training)
 
     def _advance(self, inputs: Tensor, state: DecoderState) -> tuple[Tensor, DecoderState, Tensor]:
         if state.fed is not None:
@@ -111,8 +112,8 @@ class LuongAttnDecoderRNN(nn.Module):
         if self.attention is None:
             a, weights = self._attentional(h, None), h[:, :0]
         else:
-            by_prompt = h.view(len(state.memory.states), -1, h.shape[1])
-            contexts, weights = self.attention(by_prompt, state.memory)
+            by_prompt = (state.memory.states.shape[0], -1, h.shape[1])
+            contexts, weights = self.attention(h, state.memory, lambda rows: rows.view(by_prompt))
             a, weights = self._attentional(h, contexts.view_as(h)), weights.flatten(0, 1)
         return a, DecoderState(hidden, a if self.input_feeding else None, state.memory), weights
 

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from seq2seq_cli.config import ModelConfig, chosen
+from seq2seq_cli.model.ops import dropout
 from seq2seq_cli.model.packing import Sequences
 
 
@@ -25,7 +26,7 @@ class Embedding(nn.Module):
         vectors = self.weight.index_select(0, ids)
         if extra is not None:
             vectors = vectors + extra
-        return F.dropout(vectors * self.scale, self.dropout, self.training)
+        return dropout(vectors * self.scale, self.dropout, self.training)
 
 
 class Spelling(nn.Module):

@@ -22,13 +22,13 @@ class EncoderRNN(nn.Module):
         )
 
     def forward(self, embedded: Tensor, prompts: Sequences) -> tuple[Tensor, Tensor]:
-        """Packed embeddings (N, H) give the states e (B, S, H) and the final (layers, B, H)."""
+        """Packed embeddings (N, H) give the states e (N, H) and the final (layers, B, H)."""
         output, final = self.gru(prompts.for_gru(embedded))
         states = output.data
         if self.gru.bidirectional:
             states = self._merge(states)
             final = self._merge(torch.cat([final[0::2], final[1::2]], dim=-1))
-        return prompts.pad(states), final
+        return states, final
 
     def _merge(self, both: Tensor) -> Tensor:
         if self.joins:

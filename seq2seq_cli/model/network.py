@@ -1,6 +1,7 @@
 """The whole network: embedding, encoder and decoder."""
 
 from collections.abc import Sequence
+from typing import Self
 
 import torch
 from torch import Tensor, nn
@@ -10,6 +11,7 @@ from seq2seq_cli.config import ModelConfig, chosen
 from seq2seq_cli.model.decoder import DecoderState, LuongAttnDecoderRNN
 from seq2seq_cli.model.embedding import Embedding, Spelling
 from seq2seq_cli.model.encoder import EncoderRNN
+from seq2seq_cli.model.ops import prepack
 from seq2seq_cli.model.packing import Sequences
 from seq2seq_cli.text.vocabulary import START
 
@@ -30,12 +32,19 @@ class Seq2Seq(nn.Module):
     def device(self) -> torch.device:
         return self.decoder.output_bias.device
 
+    def train(self, mode: bool = True) -> Self:
+        """Leaving training also readies the weights for fast replies, until it is resumed."""
+        for name, weight in self.named_parameters():
+            if weight.ndim == 2 and not name.startswith("spelling"):
+                prepack(weight, enabled=not mode)
+        return super().train(mode)
+
     def encode(self, rows: Rows) -> DecoderState:
         prompts = Sequences(rows, self.device)
         spelling = None if self.spelling is None else self.spelling(prompts)
         embedded = self.decoder.embedding(prompts.pack(prompts.ids), spelling)
         states, final = self.encoder(embedded, prompts)
-        return self.decoder.start(states, final, prompts.is_padding)
+        return self.decoder.start(states, final, prompts)
 
     def forward(self, prompts: Rows, replies: Sequences) -> Tensor:
         """Teacher forcing: the output layer's input for each packed reply token (N, H)."""

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from seq2seq_cli.model.network import Rows, Seq2Seq
+from seq2seq_cli.model.ops import rounded
 from seq2seq_cli.model.packing import Sequences
 
 _CHUNK = 1024  # tokens whose logits exist at one time
@@ -77,19 +78,19 @@ class _LinearCrossEntropy(torch.autograd.Function):
     def forward(
         ctx: Any, features: Tensor, weight: Tensor, bias: Tensor, targets: Tensor
     ) -> Tensor:
-        d_features = torch.empty_like(features)
         d_weight, d_bias = torch.zeros_like(weight), torch.zeros_like(bias)
-        losses = []
-        chunks = (x.split(_CHUNK) for x in (features, targets[:, None], d_features))
-        for chunk, target, d_chunk in zip(*chunks, strict=True):
+        losses, d_features = [], []
+        for chunk, target in zip(features.split(_CHUNK), targets[:, None].split(_CHUNK), strict=True):
+            rows, chunk = len(chunk), rounded(chunk)
             log_probs = torch.addmm(bias, chunk, weight.T).log_softmax(dim=1)
             losses.append(right := log_probs.gather(1, target))
             # softmax − one-hot; expm1 keeps the precision of a nearly learnt token
             d_logits = log_probs.exp_().scatter_(1, target, right.expm1())
-            torch.mm(d_logits, weight, out=d_chunk)
+            d_logits[rows:] = 0
+            d_features.append((d_logits @ weight)[:rows])
             d_weight.addmm_(d_logits.T, chunk)
             d_bias += d_logits.sum(0)
-        ctx.save_for_backward(d_features, d_weight, d_bias)
+        ctx.save_for_backward(torch.cat(d_features), d_weight, d_bias)
         return -torch.cat(losses).sum(dtype=torch.promote_types(features.dtype, torch.float32))
 
     @staticmethod

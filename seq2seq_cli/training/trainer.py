@@ -37,7 +37,8 @@ class Trainer:
         # With fewer rows than workers, the spare ones go through the motions at no weight.
         is_spare = workers.rank >= len(batch.replies)
         mine = slice(0, 1) if is_spare else slice(workers.rank, None, workers.count)
-        self._network.train()
+        if not self._network.training:
+            self._network.train()
         with torch.autocast(device.type, torch.bfloat16, enabled=self._is_mixed):
             loss: Tensor = self._objective(batch.prompts[mine], batch.replies[mine], shortlist)
         # Workers' gradients are averaged, so this makes a mean over all workers' tokens.

@@ -1,0 +1,64 @@
+"""torch's `linear` and `dropout`, arranged to run faster on a CPU.
+
+Fast CPU products come from oneDNN, which compiles a kernel for each new shape at a cost of
+milliseconds and megabytes. Rounding the number of rows up keeps the shapes few.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+
+class Linear(nn.Linear):
+    def forward(self, x: Tensor) -> Tensor:
+        return linear(x, self.weight, self.bias)
+
+
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """x Wᵀ + b, for x of shape (rows, inputs)."""
+    prepacked = None if torch.is_grad_enabled() else getattr(weight, "prepacked", None)
+    if prepacked is not None:
+        y = torch.ops.mkldnn._linear_pointwise.default(rounded(x), prepacked, bias, "none", [], "")
+    elif x.is_cpu and torch.is_autocast_enabled("cpu"):
+        y = F.linear(rounded(x.to(torch.get_autocast_dtype("cpu"))), weight, bias)
+    else:
+        return F.linear(x, weight, bias)
+    result: Tensor = y if y.shape[0] == x.shape[0] else y[: x.shape[0]]
+    return result
+
+
+def prepack(weight: Tensor, enabled: bool) -> None:
+    """Keep a copy of a weight that will not change in oneDNN's layout, which `linear` then uses."""
+    if not enabled:
+        vars(weight).pop("prepacked", None)
+    elif (
+        not hasattr(weight, "prepacked")
+        and weight.is_cpu
+        and weight.dtype == torch.float32
+        and torch.backends.mkldnn.is_available()
+        and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+    ):
+        vars(weight)["prepacked"] = torch.ops.mkldnn._reorder_linear_weight(weight.detach(), 64)
+
+
+def round_up(rows: int) -> int:
+    step = 1 if rows <= 8 else 16 if rows <= 128 else 32 if rows <= 512 else 128
+    return -(-rows // step) * step
+
+
+def rounded(x: Tensor) -> Tensor:
+    """`x` with rows of zeros added, up to a round number."""
+    missing = round_up(x.shape[0]) - x.shape[0]
+    return torch.cat([x, x.new_zeros(missing, x.shape[1])]) if missing else x
+
+
+def dropout(x: Tensor, share: float, training: bool) -> Tensor:
+    if not (training and share):
+        return x
+    if not x.is_cpu:
+        return F.dropout(x, share)
+    # Drawing numbers is the cost, so each 64-bit one decides eight units.
+    draws = torch.empty(-(-x.numel() // 8), dtype=torch.int64).random_(-(2**63), None)
+    dropped = min(255, round(256 * share))
+    kept = draws.view(torch.uint8)[: x.numel()].view(x.shape).ge_(dropped)
+    return x * kept.to(x.dtype).mul_(256 / (256 - dropped))
