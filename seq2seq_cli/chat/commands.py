@@ -1,0 +1,175 @@
+"""Slash commands. Each takes the session and the rest of its line, and returns what to show."""
+
+import difflib
+import os
+import re
+import shutil
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import NamedTuple, get_args
+
+from seq2seq_cli.chat import corrections, views
+from seq2seq_cli.chat.heat_map import heat_map
+from seq2seq_cli.chat.session import Session
+from seq2seq_cli.config import DecodingConfig, Strategy
+from seq2seq_cli.config_file import parse_assignments
+from seq2seq_cli.corpus.conversation import recent
+from seq2seq_cli.errors import UserError
+from seq2seq_cli.text.normalize import clean, one_line
+
+_SETTINGS = {key: field.description or "" for key, field in DecodingConfig.model_fields.items()}
+_USUAL_CANDIDATES, _MOST_CANDIDATES = 5, 100
+
+
+class Command(NamedTuple):
+    run: Callable[[Session, str], str | None]
+    argument: str  # as /help writes it: empty for none, in brackets if optional
+    summary: str
+
+
+def obey(session: Session, line: str) -> str | None:
+    """Run a command, or say the line to the bot."""
+    line = clean(line)
+    if not line:
+        return None
+    if line.startswith("//") or not line.startswith("/"):
+        session.say(line.removeprefix("/"))
+        return None
+    name = line.split()[0]
+    argument = line.removeprefix(name).strip()
+    if name not in COMMANDS:
+        fix = _suggest(name, COMMANDS) or "/help lists them."
+        raise UserError(f"{name} is not a command. {fix} To say it to the bot, begin with //.")
+    command = COMMANDS[name]
+    if argument and not command.argument:
+        raise UserError(f"{name} takes nothing after it.")
+    if not argument and command.argument[:1].isalpha():
+        raise UserError(f"Write {name} {command.argument}.")
+    return command.run(session, argument)
+
+
+def complete(line: str) -> dict[str, str]:
+    """The words that may stand last in `line`, each with its meaning."""
+    match line.split(" "):
+        case [name] if name.startswith("/"):
+            return {name: command.summary for name, command in COMMANDS.items()}
+        case ["/set", _]:
+            return _SETTINGS
+        case ["/set", "strategy", _]:
+            return dict.fromkeys(get_args(Strategy), "")
+    return {}
+
+
+def _help(session: Session, _: str) -> str:
+    rows = {f"{name} {command.argument}": command.summary for name, command in COMMANDS.items()}
+    return views.listing(rows | {"//TEXT": "Say text that begins with a slash."}, _columns())
+
+
+def _reset(session: Session, _: str) -> str:
+    session.exchanges.clear()
+    return "Started a new conversation."
+
+
+def _retry(session: Session, _: str) -> None:
+    session.retry()
+
+
+def _undo(session: Session, _: str) -> str:
+    prompt = session.last.prompt
+    session.exchanges.pop()
+    return f"Took back “{views.shortened(one_line(prompt), 40)}” and its reply."
+
+
+def _best(session: Session, count: str) -> str:
+    counts = {str(n): n for n in range(1, _MOST_CANDIDATES + 1)} | {"": _USUAL_CANDIDATES}
+    if count not in counts:
+        raise UserError(f"/best takes a number from 1 to {_MOST_CANDIDATES}.")
+    table = views.candidates(session.bot.reply(session.context, counts[count]))
+    if session.bot.strategy == "greedy":
+        return f"{table}\nGreedy search finds one reply. For more: /set strategy beam"
+    return table
+
+
+def _set(session: Session, assignment: str) -> str:
+    if not assignment:
+        return views.settings(session.bot.decoding, _SETTINGS, _columns())
+    written, *value = re.split(r"\s*=\s*|\s+", assignment, maxsplit=1)
+    key = written.removeprefix("decoding.")
+    if key not in _SETTINGS:
+        fix = _suggest(key, _SETTINGS) or "/set lists them."
+        raise UserError(f"{written} is not a decoding setting. {fix}")
+    if value:
+        try:
+            settings = parse_assignments([f"decoding.{key}={value[0]}"])
+        except UserError as error:
+            raise UserError(str(error).removeprefix("--set: decoding.")) from None
+        session.bot = session.bot.with_settings(settings)
+    return views.settings(session.bot.decoding, [key], _columns())
+
+
+def _tokens(session: Session, _: str) -> str:
+    [ids] = session.bot.prompt_ids([session.context])
+    return views.tokens([session.bot.checkpoint.vocabulary.label(token) for token in ids])
+
+
+def _attention(session: Session, name: str) -> str:
+    attention = session.last.reply.attention
+    if attention is None:
+        raise UserError("This model has no attention: it was trained with model.attention=none.")
+    if not name:
+        return heat_map(attention, _columns())
+    from seq2seq_cli.chat.picture import save_picture  # matplotlib is slow to import
+
+    save_picture(attention, path := _path(name))
+    return f"Wrote {path}."
+
+
+def _save(session: Session, name: str) -> str:
+    from seq2seq_cli.chat.transcript import save_transcript  # so are the corpus readers
+
+    if not session.exchanges:
+        raise UserError("There is nothing to save. Say something first.")
+    save_transcript(
+        [(one.prompt, one.reply.text) for one in session.exchanges], path := _path(name)
+    )
+    return f"Wrote {path}."
+
+
+def _teach(session: Session, reply: str) -> str:
+    turns, count = session.context, session.bot.checkpoint.config.data.context_turns
+    path = corrections.record(session.model_file, recent(turns, count, before=len(turns)), reply)
+    session.correct(reply)
+    return f"Recorded in {path}. To learn it:\n  {corrections.training_command(session.model_file)}"
+
+
+def _quit(session: Session, _: str) -> None:
+    raise EOFError
+
+
+def _suggest(word: str, known: Collection[str]) -> str | None:
+    close = difflib.get_close_matches(word.lower(), known, n=1)
+    return f"Did you mean {close[0]}?" if close else None
+
+
+def _path(name: str) -> Path:
+    # Unlike Path.expanduser, this leaves a ~name that is no user's as it is.
+    return Path(os.path.expanduser(one_line(name).strip("\"'")))  # noqa: PTH111
+
+
+def _columns() -> int:
+    return shutil.get_terminal_size().columns
+
+
+COMMANDS = {
+    "/help": Command(_help, "", "List the commands."),
+    "/reset": Command(_reset, "", "Start a new conversation."),
+    "/retry": Command(_retry, "", "Get a different reply."),
+    "/undo": Command(_undo, "", "Take back the last prompt and its reply."),
+    "/best": Command(_best, "[N]", "Show the best replies, with their scores."),
+    "/set": Command(_set, "[KEY [VALUE]]", "Show or change decoding settings."),
+    "/tokens": Command(_tokens, "", "Show how the last prompt was split."),
+    "/attention": Command(_attention, "[FILE]", "Show where the bot looked, or save a picture."),
+    "/save": Command(_save, "FILE", "Write the conversation as a corpus."),
+    "/teach": Command(_teach, "REPLY", "Record a better reply to the last prompt."),
+    "/quit": Command(_quit, "", "Leave, as Ctrl-D does."),
+}
