@@ -28,9 +28,7 @@ Show = Callable[["Reply"], None]
 
 
 def chat(
-    prompt: Annotated[
-        str | None, typer.Argument(metavar="[PROMPT]", help="Answer this and leave.")
-    ] = None,
+    prompt: Annotated[str | None, typer.Argument(help="Answer this and leave.")] = None,
     checkpoint: CheckpointPath = None,
     config: ConfigFile = None,
     strategy: Annotated[
