@@ -1,0 +1,102 @@
+"""An evaluation as one HTML page that needs no other file, no script and no network."""
+
+import re
+from collections.abc import Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from seq2seq_cli.bot import Bot
+from seq2seq_cli.evaluation.curves import draw_curves
+from seq2seq_cli.evaluation.result import MODEL_FIGURES, REPLY_FIGURES, Evaluation, Example
+from seq2seq_cli.files import RunFolder
+from seq2seq_cli.reply import Attention
+from seq2seq_cli.text.normalize import printable, word_f1
+
+LISTED_REPLIES = 8
+HEAT_MAPS = 4
+HEAT_MAP_COLUMNS = range(5, 15)  # fewer show no pattern, and more don't fit beside another map
+
+_BYTE_LABEL = re.compile(r"\\x[0-9a-f]{2}")
+
+
+class HeatMap(NamedTuple):
+    prompt: str
+    attention: Attention
+
+
+def render_report(result: Evaluation, model_file: Path) -> str:
+    run = RunFolder.holding(model_file)
+    bot = Bot.load(model_file, {"decoding.strategy": result.strategy})
+    ranked = _closest_first(result.examples)
+    best = ranked[: min(LISTED_REPLIES, (len(ranked) + 1) // 2)]
+    mistakes = [example for example in ranked[len(best) :] if not example.is_right]
+    worst = sorted(mistakes, key=lambda example: (_overlap(example), -example.confidence))
+
+    templates = Environment(
+        loader=PackageLoader("seq2seq_cli.evaluation", "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters.update(printable=printable, spelt_out=_spelt_out)
+    return templates.get_template("report.html").render(
+        name=run.path.resolve().name if run else model_file.name,
+        data=_without_folders(result.data),
+        result=result,
+        model=bot.checkpoint.config.model,
+        vocabulary_size=len(bot.checkpoint.vocabulary),
+        reply_figures=REPLY_FIGURES,
+        model_figures=MODEL_FIGURES,
+        curves=draw_curves(run.metrics) if run and run.metrics.is_file() else None,
+        heat_maps=_heat_maps(bot, ranked),
+        best=best,
+        worst=worst[:LISTED_REPLIES],
+    )
+
+
+def _overlap(example: Example) -> float:
+    return word_f1(example.reply, example.reference)
+
+
+def _closest_first(examples: Sequence[Example]) -> list[Example]:
+    """One example for each prompt, so that a common one can't fill a list."""
+    ranked = sorted(examples, key=lambda e: (e.is_right, _overlap(e), e.confidence), reverse=True)
+    by_context: dict[tuple[str, ...], Example] = {}
+    for example in ranked:
+        by_context.setdefault(example.context, example)
+    return list(by_context.values())
+
+
+def _heat_maps(bot: Bot, examples: Sequence[Example]) -> list[HeatMap]:
+    contexts = [example.context for example in examples]
+    columns = dict(zip(contexts, map(len, bot.prompt_ids(contexts)), strict=True))
+    contexts.sort(key=lambda context: min(abs(columns[context] - n) for n in HEAT_MAP_COLUMNS))
+    shown = contexts[:HEAT_MAPS]
+    return [
+        HeatMap(context[-1], reply.attention)
+        for context, reply in zip(shown, bot.replies(shown), strict=True)
+        if reply.attention
+    ]
+
+
+def _spelt_out(labels: Sequence[str]) -> list[str]:
+    """A rare character takes a token for each byte: show it at the first, and dots at the rest."""
+    shown: list[str] = []
+    for are_bytes, run in groupby(labels, lambda label: bool(_BYTE_LABEL.fullmatch(label))):
+        if not are_bytes:
+            shown += run
+            continue
+        spelt = bytes.fromhex("".join(run).replace(r"\x", ""))
+        for character in spelt.decode(errors="surrogateescape"):  # a cut prompt may start mid-way
+            shown += [character, *"·" * (len(character.encode(errors="surrogateescape")) - 1)]
+    return shown
+
+
+def _without_folders(data: str) -> str:
+    """A page gets passed on, and where the files lay is nobody else's business."""
+    paths = data.rpartition(": ")[2]
+    return ", ".join(Path(path).name for path in paths.split(", "))
