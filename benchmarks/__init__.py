@@ -1,0 +1,1 @@
+"""seq2seq and Eole side by side: `python -m benchmarks --help`."""

@@ -1,0 +1,1 @@
+"""One module for each table. Each has `measure_peer`, `measure_ours` and `present`."""
