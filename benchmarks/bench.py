@@ -15,6 +15,7 @@ AT_PEER_SIZE = {
     "vocabulary.size": VOCABULARY_SIZES["subword"],
     "model.hidden_size": Network().hidden_size,
     "model.dropout": Network().dropout,
+    "model.bigrams": 0,
 }
 
 Results = dict[str, Any]  # one side's figures for one part, as saved in JSON

@@ -10,12 +10,16 @@ model:
   tie_embeddings: false
   normalize: false
   spelling_buckets: 0
+  bigrams: 0
+  pooling: false
 training:
   batch_size: 64
   optimizer: adam
   learning_rate: 0.001
   weight_decay: 0
+  softmax: exact
   prompt_noise: 0
+  adversarial: 0
   nonsense_prompts: 0
   empty_prompts: 0
 decoding:

@@ -29,8 +29,8 @@ from seq2seq_cli.search.sampling import greedy_search, sample
 from seq2seq_cli.search.spelling import SpellingMachine
 from seq2seq_cli.text.normalize import clean, gist, is_echo
 from seq2seq_cli.text.spacing import natural
+from seq2seq_cli.text.special import END
 from seq2seq_cli.text.tokenizer import Tokenizer
-from seq2seq_cli.text.vocabulary import END
 
 Prompt = str | Sequence[str]  # one turn, or the turns so far with the prompt last
 
@@ -79,7 +79,10 @@ class Bot:
         for key, value in flatten(asked).items():
             if key.startswith(_FIXED_BY_TRAINING) and value != current[key]:
                 raise UserError(f"{key} is {current[key]} in this model. Train again to change it.")
-        decoding = asked.decoding.with_defaults(max_tokens=trained.decoding.max_tokens)
+        decoding = asked.decoding.with_defaults(
+            max_tokens=trained.decoding.max_tokens,
+            fallback_threshold=trained.decoding.fallback_threshold,
+        )
         return Bot(self.checkpoint, decoding)
 
     @property
@@ -201,9 +204,9 @@ class Bot:
     def _attention(self, prompt: Sequence[int], reply: Sequence[int]) -> Attention | None:
         if self.checkpoint.network.decoder.attention is None:
             return None
-        label = self.checkpoint.vocabulary.label
+        labels = self.checkpoint.vocabulary.labels
         weights = self.checkpoint.network.alignment(prompt, reply).cpu().numpy()
-        return Attention([label(token) for token in prompt], [label(t) for t in reply], weights)
+        return Attention(labels(prompt), labels(reply), weights)
 
 
 class Conversation:

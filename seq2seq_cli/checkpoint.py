@@ -21,7 +21,8 @@ from seq2seq_cli.errors import UserError
 from seq2seq_cli.files import write_atomically
 from seq2seq_cli.model.network import Seq2Seq
 from seq2seq_cli.search.loops import Repeats
-from seq2seq_cli.text.vocabulary import Vocabulary, load_vocabulary
+from seq2seq_cli.text.spellers import load_speller
+from seq2seq_cli.text.vocabulary import Vocabulary
 
 FORMAT_VERSION = 1
 
@@ -52,7 +53,7 @@ class Checkpoint:
 
     def save(self, path: Path) -> None:
         arrays = {
-            "vocabulary": np.frombuffer(self.vocabulary.to_bytes(), np.uint8),
+            "vocabulary": np.frombuffer(self.vocabulary.speller.to_bytes(), np.uint8),
             "trained": self.trained,
             **_to_arrays("network.", self.network.state_dict()),
             **_to_arrays("optimizer.", self.optimizer),
@@ -60,6 +61,7 @@ class Checkpoint:
         header = {
             "settings": without_paths(self.config),
             "step": self.step,
+            "whole_replies": list(self.vocabulary.whole_replies),
             "open_conversation": self.habits.open_conversation,
             "repeats": list(self.habits.repeats.items()),
             "reply_shares": list(self.habits.reply_shares.items()),
@@ -79,7 +81,8 @@ class Checkpoint:
         text, arrays = _read_verified(path)
         header = json.loads(text)
         config = build_config(header["settings"], str(path))
-        vocabulary = load_vocabulary(config.vocabulary.kind, arrays["vocabulary"].tobytes())
+        speller = load_speller(config.vocabulary.kind, arrays["vocabulary"].tobytes())
+        vocabulary = Vocabulary(speller, header["whole_replies"])
         with torch.random.fork_rng(devices=[]):  # the caller's random numbers are not ours to use
             network = Seq2Seq(vocabulary.pieces, config.model)
         network.load_state_dict(_to_tensors("network.", arrays))

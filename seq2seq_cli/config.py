@@ -64,6 +64,7 @@ class VocabularyConfig(Section):
     kind: Literal["subword", "word", "char"] = setting("subword", "What a token is.")
     size: int | None = setting(None, "The most tokens it may hold.", ge=8, le=200_000)
     fold_prompts: bool | None = setting(None, "Ignore case and spacing in prompts.")
+    whole_replies: bool | None = setting(None, "Give each recurring reply a token of its own.")
     spaced_punctuation: bool | None = setting(None, "The corpus writes `Well , fine .`")
 
     @model_validator(mode="after")
@@ -88,6 +89,8 @@ class ModelConfig(Section):
     spelling_buckets: int | None = setting(
         None, "Rows for hashed letter groups of the prompt; 0 for none.", ge=0, le=2**22
     )
+    bigrams: int | None = setting(None, "Common token pairs with own vectors.", ge=0, le=2**22)
+    pooling: bool | None = setting(None, "Add the prompt's peak states to the decoder's start.")
 
 
 class TrainingConfig(Section):
@@ -105,6 +108,7 @@ class TrainingConfig(Section):
     learn_every_pair: bool | None = setting(None, "Finish on all pairs and keep the final model.")
     prompt_noise: float | None = setting(None, "The share of prompts mistyped.", ge=0, le=1)
     word_dropout: float | None = setting(None, "Words lost from a mistyped prompt.", ge=0, lt=1)
+    adversarial: float | None = setting(None, "How hard prompts are nudged to mislead.", ge=0, le=1)
     nonsense_prompts: float | None = setting(None, "The share made nonsense.", ge=0, lt=1)
     empty_prompts: float = setting(0.03, "The share left empty, to learn p(reply).", ge=0, lt=1)
     start_from: Path | None = setting(None, "A checkpoint to fine-tune, as `--from`.")

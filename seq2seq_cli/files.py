@@ -44,6 +44,10 @@ class RunFolder:
         return self.path / "held-out-figures.json"
 
     @property
+    def tensorboard(self) -> Path:
+        return self.path / "tensorboard"
+
+    @property
     def model(self) -> Path | None:
         return next((file for file in (self.best, self.last) if file.is_file()), None)
 
@@ -91,3 +95,16 @@ def write_atomically(path: Path, content: bytes) -> None:
     finally:
         if draft.is_file():
             draft.unlink()
+
+
+def write_new(path: Path, content: bytes) -> None:
+    """Write to a name that the user typed, which may be that of something they want to keep."""
+    try:
+        with path.open("xb") as file:
+            file.write(content)
+    except FileExistsError:
+        raise UserError(f"{path} already exists. Choose another name.") from None
+    except OSError as error:
+        raise UserError(
+            f"{path}: could not be written ({error.strerror}). Check the name and its folder."
+        ) from None

@@ -71,3 +71,12 @@ def seq2seq(tmp_path):
         return result
 
     return run
+
+
+@pytest.fixture(scope="session")
+def sums_file(tmp_path_factory):
+    """400 pairs: enough for a held-out split and for many batches an epoch."""
+    path = tmp_path_factory.mktemp("corpus") / "sums.tsv"
+    rows = (f"What is {a} plus {b}?\tIt is {a + b}.\n" for a in range(20) for b in range(20))
+    path.write_text("".join(rows), encoding="utf-8")
+    return path

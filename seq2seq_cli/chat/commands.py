@@ -109,7 +109,7 @@ def _set(session: Session, assignment: str) -> str:
 
 def _tokens(session: Session, _: str) -> str:
     [ids] = session.bot.prompt_ids([session.context])
-    return views.tokens([session.bot.checkpoint.vocabulary.label(token) for token in ids])
+    return views.tokens(session.bot.checkpoint.vocabulary.labels(ids))
 
 
 def _attention(session: Session, name: str) -> str:

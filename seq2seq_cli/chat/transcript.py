@@ -9,10 +9,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from seq2seq_cli.chat.messages import messages_line
-from seq2seq_cli.chat.new_file import write_new
 from seq2seq_cli.config import DataConfig
 from seq2seq_cli.corpus.loader import load_corpus
 from seq2seq_cli.errors import UserError
+from seq2seq_cli.files import write_new
 from seq2seq_cli.text.normalize import clean
 
 Pairs = Sequence[tuple[str, str]]

@@ -4,9 +4,8 @@ from typing import Annotated
 
 import typer
 
-from seq2seq_cli.chat.new_file import write_new
 from seq2seq_cli.cli.output import notice
-from seq2seq_cli.files import BUNDLE
+from seq2seq_cli.files import BUNDLE, write_new
 
 _STARTER = """\
 # Settings for `seq2seq train --config FILE`. Paths are relative to this file.

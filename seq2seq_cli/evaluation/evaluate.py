@@ -47,7 +47,7 @@ def evaluate(
         loaded = load_corpus(paths, reading)
         for notice in loaded.notices():
             notify(notice)
-        return assess(bot, loaded.pairs(turns), name + ", ".join(map(str, paths)))
+        return assess(bot, loaded.pairs(turns), name + ", ".join(path.name for path in paths))
 
     if data is not None:
         paths = build_config({"data.test": data}).data.test

@@ -8,7 +8,7 @@ import numpy as np
 
 from seq2seq_cli.bot import Bot
 from seq2seq_cli.corpus.conversation import Pair
-from seq2seq_cli.text.vocabulary import UNKNOWN
+from seq2seq_cli.text.special import UNKNOWN
 
 CHOICES = 20
 MOST_CHOICE_TESTS = 500

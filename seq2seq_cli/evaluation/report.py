@@ -1,8 +1,6 @@
 """An evaluation as one HTML page that needs no other file, no script and no network."""
 
-import re
 from collections.abc import Sequence
-from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,8 +16,6 @@ from seq2seq_cli.text.normalize import printable, word_f1
 LISTED_REPLIES = 8
 HEAT_MAPS = 4
 HEAT_MAP_COLUMNS = range(5, 15)  # fewer show no pattern, and more don't fit beside another map
-
-_BYTE_LABEL = re.compile(r"\\x[0-9a-f]{2}")
 
 
 class HeatMap(NamedTuple):
@@ -42,10 +38,10 @@ def render_report(result: Evaluation, model_file: Path) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(printable=printable, spelt_out=_spelt_out)
+    templates.filters.update(printable=printable)
     return templates.get_template("report.html").render(
         name=run.path.resolve().name if run else model_file.name,
-        data=_without_folders(result.data),
+        data=result.data,
         result=result,
         model=bot.checkpoint.config.model,
         vocabulary_size=len(bot.checkpoint.vocabulary),
@@ -81,22 +77,3 @@ def _heat_maps(bot: Bot, examples: Sequence[Example]) -> list[HeatMap]:
         for context, reply in zip(shown, bot.replies(shown), strict=True)
         if reply.attention
     ]
-
-
-def _spelt_out(labels: Sequence[str]) -> list[str]:
-    """A rare character takes a token for each byte: show it at the first, and dots at the rest."""
-    shown: list[str] = []
-    for are_bytes, run in groupby(labels, lambda label: bool(_BYTE_LABEL.fullmatch(label))):
-        if not are_bytes:
-            shown += run
-            continue
-        spelt = bytes.fromhex("".join(run).replace(r"\x", ""))
-        for character in spelt.decode(errors="surrogateescape"):  # a cut prompt may start mid-way
-            shown += [character, *"·" * (len(character.encode(errors="surrogateescape")) - 1)]
-    return shown
-
-
-def _without_folders(data: str) -> str:
-    """A page gets passed on, and where the files lay is nobody else's business."""
-    paths = data.rpartition(": ")[2]
-    return ", ".join(Path(path).name for path in paths.split(", "))

@@ -74,8 +74,8 @@ class Evaluation(BaseModel):
         if self.trained_on == self.pairs:
             return "NOT held out: all of these pairs were trained on, so this measures recall."
         return (
-            f"{self.trained_on:,} of these {self.pairs:,} pairs were trained on (ignoring case "
-            "and punctuation), which flatters the figures."
+            f"The model was trained on {self.trained_on:,} of these {self.pairs:,} pairs "
+            "(ignoring case and punctuation), which flatters the figures."
         )
 
     def summary(self) -> dict[str, Any]:

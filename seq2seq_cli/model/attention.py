@@ -30,7 +30,7 @@ class LuongAttention(nn.Module):
     def __init__(self, kind: AttentionKind, width: int, scaled: bool) -> None:
         super().__init__()
         self.kind = kind
-        self.scale = width**-0.5 if scaled and kind != "concat" else 1.0
+        self.scale = 3 * width**-0.5 if scaled and kind != "concat" else 1.0
         self.key = nn.Identity() if kind == "dot" else Linear(width, width, bias=False)
         # In `concat`, W[h; e] is query(h) + key(e).
         self.query = Linear(width, width, bias=False) if kind == "concat" else nn.Identity()

@@ -1,38 +1,40 @@
 """The decoder (Luong, Pham and Manning 2015). Equation numbers are that paper's."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.nn.utils.rnn import PackedSequence
 
 from seq2seq_cli.config import ModelConfig, chosen
 from seq2seq_cli.model.attention import LuongAttention, Memory
-from seq2seq_cli.model.embedding import Embedding
+from seq2seq_cli.model.embedding import Bigrams, Embedding
 from seq2seq_cli.model.gru import GRU
 from seq2seq_cli.model.ops import Linear, dropout, linear
 from seq2seq_cli.model.packing import Sequences
+from seq2seq_cli.text.special import START
 
 
-@dataclass(frozen=True)
-class DecoderState:
+class DecoderState(NamedTuple):
     """R rows: the same number of replies in progress for each of the memory's B prompts."""
 
     hidden: Tensor  # (layers, R, H)
     fed: Tensor | None  # the last attentional state (R, H), with input feeding
+    read: Tensor  # the token read last (R)
     memory: Memory
 
     def select(self, parent_rows: NDArray[np.int64]) -> "DecoderState":
         """The state for a grid (B', K) of present rows; each line of it keeps to one prompt."""
-        prompt_count = len(self.memory.states)
-        prompts = parent_rows[:, 0] // (self.hidden.shape[1] // prompt_count)
-        memory = self.memory
+        hidden, fed, read, memory = self
+        prompt_count = memory.states.shape[0]
+        prompts = parent_rows[:, 0] // (read.shape[0] // prompt_count)
         if prompts.tolist() != list(range(prompt_count)):
-            memory = memory.select(torch.from_numpy(prompts).to(self.hidden.device))
-        rows = torch.from_numpy(parent_rows.ravel()).to(self.hidden.device)
-        fed = None if self.fed is None else self.fed.index_select(0, rows)
-        return DecoderState(self.hidden.index_select(1, rows), fed, memory)
+            memory = memory.select(torch.from_numpy(prompts).to(read.device))
+        rows = torch.from_numpy(parent_rows.ravel()).to(read.device)
+        fed = None if fed is None else fed.index_select(0, rows)
+        return DecoderState(hidden.index_select(1, rows), fed, read.index_select(0, rows), memory)
 
 
 class LuongAttnDecoderRNN(nn.Module):
@@ -40,8 +42,9 @@ class LuongAttnDecoderRNN(nn.Module):
         super().__init__()
         vocabulary_size, width = embedding.weight.shape
         self.embedding = embedding
-        self.input_feeding = config.input_feeding
         self.dropout = chosen(config.dropout)
+        self.bigrams = Bigrams(config.bigrams, width, self.dropout) if config.bigrams else None
+        self.input_feeding = config.input_feeding
         self.gru = GRU(
             2 * width if config.input_feeding else width,
             width,
@@ -72,20 +75,22 @@ class LuongAttnDecoderRNN(nn.Module):
             memory = Memory(nothing, nothing, nothing)
         else:
             memory = self.attention.remember(states, prompts)
-        return DecoderState(
-            final, torch.zeros_like(final[0]) if self.input_feeding else None, memory
-        )
+        fed = torch.zeros_like(final[0]) if self.input_feeding else None
+        return DecoderState(final, fed, torch.full_like(prompts.ids[:, 0], START), memory)
 
     def step(self, last_ids: Tensor, state: DecoderState) -> tuple[Tensor, DecoderState, Tensor]:
         """One token a row, (R, 1), gives logits (R, V), the new state and weights (R, S)."""
-        if last_ids.shape != (state.hidden.shape[1], 1):
+        if last_ids.shape != (state.read.shape[0], 1):
             raise ValueError(f"A step takes one token for each row, not {tuple(last_ids.shape)}.")
-        a, state, weights = self._advance(self.embedding(last_ids[:, 0]), state)
+        ids = last_ids.view(-1)
+        embedded = self._embed(state.read, ids)
+        hidden, a, weights = self._advance(embedded, state.hidden, state.fed, state.memory)
+        state = DecoderState(hidden, a if self.input_feeding else None, ids, state.memory)
         return self.logits(self._features(a)), state, weights
 
-    def forward(self, last_ids: Tensor, replies: Sequences, state: DecoderState) -> Tensor:
-        """Every step at once: packed previous tokens (N) give what `logits` reads (N, H)."""
-        embedded = replies.for_gru(self.embedding(last_ids))
+    def forward(self, replies: Sequences, state: DecoderState) -> Tensor:
+        """Every step at once, by teacher forcing: what `logits` reads for each token (N, H)."""
+        embedded = replies.for_gru(self._embed(replies.preceding(2), replies.preceding(1)))
         if self.input_feeding:
             return self._features(self._unroll(embedded, state))
         h = self.gru(embedded, state.hidden)[0].data
@@ -104,20 +109,26 @@ class LuongAttnDecoderRNN(nn.Module):
     def _features(self, a: Tensor) -> Tensor:
         return dropout(self.norm(a), self.dropout, self.training)
 
-    def _advance(self, inputs: Tensor, state: DecoderState) -> tuple[Tensor, DecoderState, Tensor]:
-        if state.fed is not None:
-            inputs = torch.cat([inputs, state.fed], dim=-1)  # section 3.3
-        hidden = self.gru.step(inputs, state.hidden)
+    def _embed(self, earlier_ids: Tensor, ids: Tensor) -> Tensor:
+        pair = None if self.bigrams is None else self.bigrams(earlier_ids, ids)
+        vectors: Tensor = self.embedding(ids, pair)
+        return vectors
+
+    def _advance(
+        self, inputs: Tensor, hidden: Tensor, fed: Tensor | None, memory: Memory
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """One step's new GRU states, attentional state and attention weights."""
+        if fed is not None:
+            inputs = torch.cat([inputs, fed], dim=-1)  # section 3.3
+        hidden = self.gru.step(inputs, hidden)
         h = hidden[-1]
         if self.attention is None:
-            a, weights = self._attentional(h, None), h[:, :0]
-        else:
-            by_prompt = (state.memory.states.shape[0], -1, h.shape[1])
-            contexts, weights = self.attention(h, state.memory, lambda rows: rows.view(by_prompt))
-            a, weights = self._attentional(h, contexts.view_as(h)), weights.flatten(0, 1)
-        return a, DecoderState(hidden, a if self.input_feeding else None, state.memory), weights
+            return hidden, self._attentional(h, None), h[:, :0]
+        by_prompt = (memory.states.shape[0], -1, h.shape[1])
+        contexts, weights = self.attention(h, memory, lambda rows: rows.view(by_prompt))
+        return hidden, self._attentional(h, contexts.view_as(h)), weights.flatten(0, 1)
 
-    def _unroll(self, embedded: nn.utils.rnn.PackedSequence, state: DecoderState) -> Tensor:
+    def _unroll(self, embedded: PackedSequence, state: DecoderState) -> Tensor:
         """Input feeding needs each step's result for the next. Rows leave as their replies end."""
         order = embedded.sorted_indices
         assert order is not None and state.fed is not None
@@ -127,7 +138,6 @@ class LuongAttnDecoderRNN(nn.Module):
             if (rows := len(inputs)) < len(a):
                 hidden, a = hidden[:, :rows], a[:rows]
                 memory = Memory(*(part[:rows] for part in memory))
-            a, state, _ = self._advance(inputs, DecoderState(hidden, a, memory))
-            hidden = state.hidden
+            hidden, a, _ = self._advance(inputs, hidden, a, memory)
             outputs.append(a)
         return torch.cat(outputs)

@@ -9,6 +9,7 @@ from torch.nn import functional as F
 from seq2seq_cli.config import ModelConfig, chosen
 from seq2seq_cli.model.ops import dropout
 from seq2seq_cli.model.packing import Sequences
+from seq2seq_cli.text.special import END, START
 
 
 class Embedding(nn.Module):
@@ -18,7 +19,7 @@ class Embedding(nn.Module):
         super().__init__()
         width = chosen(config.hidden_size)
         # Small rows suit the output layer that shares them; the GRUs want them larger.
-        spread, self.scale = (width**-0.5, 4.0) if config.normalize else (1.0, 1.0)
+        spread, self.scale = (width**-0.5, 8.0) if config.normalize else (1.0, 1.0)
         self.weight = nn.Parameter(torch.randn(vocabulary_size, width) * spread)
         self.dropout = chosen(config.dropout)
 
@@ -27,6 +28,37 @@ class Embedding(nn.Module):
         if extra is not None:
             vectors = vectors + extra
         return dropout(vectors * self.scale, self.dropout, self.training)
+
+
+class Bigrams(nn.Module):
+    """A vector for each of the commonest pairs of reply tokens, added to the second one's.
+
+    A GRU takes long to learn that "thank you" is unlike "you"; a table learns it at once.
+    """
+
+    def __init__(self, count: int, width: int, dropout: float) -> None:
+        super().__init__()
+        self.dropout = dropout  # on top of the embedding's: pairs are quickly learnt by heart
+        self.weight = nn.Parameter(torch.zeros(count + 1, width))  # the last is for other pairs
+        self.codes = nn.Buffer(torch.full((count + 1,), 2**62))  # ascending
+
+    def choose(self, ids: Tensor) -> None:
+        """List the commonest pairs in replies laid end to end, each closed by END."""
+        inputs = F.pad(ids.long(), (1, 0), value=END)
+        inputs[inputs == END] = START
+        codes, counts = _code(inputs[:-1], inputs[1:])[ids != END].unique(return_counts=True)
+        commonest = codes[counts.argsort(descending=True, stable=True)[: len(self.codes) - 1]]
+        self.codes[: len(commonest)] = commonest.sort().values
+
+    def forward(self, first: Tensor, second: Tensor) -> Tensor:
+        codes, listed = _code(first, second), self.codes
+        rows = torch.searchsorted(listed, codes)
+        rows.masked_fill_(listed[rows] != codes, listed.shape[0] - 1)
+        return dropout(self.weight.index_select(0, rows) * 0.5, self.dropout, self.training)
+
+
+def _code(first: Tensor, second: Tensor) -> Tensor:
+    return torch.add(second, first, alpha=2**24)
 
 
 class Spelling(nn.Module):
@@ -65,5 +97,5 @@ class Spelling(nn.Module):
                 runs.append(code % len(self.weight))
         offsets = (lengths.cumsum(0) - lengths) * len(runs)
         sums = F.embedding_bag(torch.stack(runs, 1).flatten(), self.weight, offsets, mode="sum")
-        weights = prompts.pack(self.is_text[prompts.ids]) * 0.25
+        weights = prompts.pack(self.is_text[prompts.ids]) * 0.125
         return prompts.pack(sums.unflatten(0, prompts.ids.shape)) * weights[:, None]

@@ -1,5 +1,7 @@
 """The encoder: a GRU that reads the prompt."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 
@@ -12,6 +14,7 @@ class EncoderRNN(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.width = chosen(config.hidden_size)
+        self.pools = config.pooling
         self.joins = config.bidirectional and config.directions == "join"
         self.gru = GRU(
             self.width,
@@ -28,6 +31,8 @@ class EncoderRNN(nn.Module):
         if self.gru.bidirectional:
             states = self._merge(states)
             final = self._merge(torch.cat([final[0::2], final[1::2]], dim=-1))
+        if self.pools:  # a telling word reaches the decoder wherever it stands
+            final = final + prompts.pad(states, fill=-math.inf).amax(dim=1)
         return states, final
 
     def _merge(self, both: Tensor) -> Tensor:

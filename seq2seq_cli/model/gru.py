@@ -21,7 +21,7 @@ class GRU(nn.GRU):
             return super().forward(sequence.to(dtype), hidden)
 
     def step(self, x: Tensor, hidden: Tensor) -> Tensor:
-        """One step forwards (Cho et al. 2014): (B, inputs) and (layers, B, H) give (layers, B, H)."""
+        """One step (Cho et al. 2014): (B, inputs) and (layers, B, H) give (layers, B, H)."""
         width, states = self.hidden_size, list[Tensor]()
         for layer, (w_input, w_hidden, b_input, b_hidden) in enumerate(self.all_weights):
             if layer:

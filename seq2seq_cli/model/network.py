@@ -13,7 +13,7 @@ from seq2seq_cli.model.embedding import Embedding, Spelling
 from seq2seq_cli.model.encoder import EncoderRNN
 from seq2seq_cli.model.ops import prepack
 from seq2seq_cli.model.packing import Sequences
-from seq2seq_cli.text.vocabulary import START
+from seq2seq_cli.text.special import START
 
 Rows = Sequence[Sequence[int]]
 
@@ -35,27 +35,24 @@ class Seq2Seq(nn.Module):
     def train(self, mode: bool = True) -> Self:
         """Leaving training also readies the weights for fast replies, until it is resumed."""
         for name, weight in self.named_parameters():
-            if weight.ndim == 2 and not name.startswith("spelling"):
+            if weight.ndim == 2 and not name.endswith(("spelling.weight", "bigrams.weight")):
                 prepack(weight, enabled=not mode)
         return super().train(mode)
 
-    def encode(self, rows: Rows) -> DecoderState:
+    def encode(self, rows: Rows, nudge: Tensor | None = None) -> DecoderState:
+        """`nudge` (B, S, H) moves each embedding, in units of its own size."""
         prompts = Sequences(rows, self.device)
         spelling = None if self.spelling is None else self.spelling(prompts)
         embedded = self.decoder.embedding(prompts.pack(prompts.ids), spelling)
+        if nudge is not None:
+            embedded = embedded + prompts.pack(nudge) * embedded.detach().norm(dim=1, keepdim=True)
         states, final = self.encoder(embedded, prompts)
         return self.decoder.start(states, final, prompts)
-
-    def forward(self, prompts: Rows, replies: Sequences) -> Tensor:
-        """Teacher forcing: the output layer's input for each packed reply token (N, H)."""
-        last_ids = replies.pack(F.pad(replies.ids[:, :-1], (1, 0), value=START))
-        features: Tensor = self.decoder(last_ids, replies, self.encode(prompts))
-        return features
 
     def log_likelihoods(self, prompts: Rows, reply_rows: Rows) -> Tensor:
         """log p(reply | prompt) for each row (B), under the exact softmax."""
         replies = Sequences(reply_rows, self.device)
-        features = self(prompts, replies).split(_SCORED_AT_ONCE)
+        features = self.decoder(replies, self.encode(prompts)).split(_SCORED_AT_ONCE)
         targets = replies.pack(replies.ids).split(_SCORED_AT_ONCE)
         losses = [
             F.cross_entropy(self.decoder.logits(chunk), target, reduction="none")

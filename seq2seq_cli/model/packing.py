@@ -6,7 +6,10 @@ from itertools import chain
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence
+
+from seq2seq_cli.text.special import START
 
 
 class Sequences:
@@ -29,9 +32,13 @@ class Sequences:
     def pack(self, padded: Tensor) -> Tensor:
         return padded.flatten(0, 1).index_select(0, self.places.data)
 
-    def pad(self, packed: Tensor) -> Tensor:
-        padded = packed.new_zeros(self.ids.numel(), *packed.shape[1:])
+    def pad(self, packed: Tensor, fill: float = 0) -> Tensor:
+        padded = packed.new_full((self.ids.numel(), *packed.shape[1:]), fill)
         return padded.index_copy_(0, self.places.data, packed).unflatten(0, self.ids.shape)
+
+    def preceding(self, distance: int) -> Tensor:
+        """For each packed token, the id `distance` places before it, or START."""
+        return self.pack(F.pad(self.ids, (distance, 0), value=START)[:, :-distance])
 
     def for_gru(self, packed: Tensor) -> PackedSequence:
         return PackedSequence(packed, *self.places[1:])

@@ -4,7 +4,7 @@ import numpy as np
 
 from seq2seq_cli.search.protocol import Decoding, Hypothesis, Ids, LogProbs
 from seq2seq_cli.search.rules import Drafts, Rules
-from seq2seq_cli.text.vocabulary import END, START
+from seq2seq_cli.text.special import END, START
 
 
 def beam_search(

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from seq2seq_cli.text.vocabulary import END
+from seq2seq_cli.text.special import END
 
 Repeats = Mapping[tuple[int, ...], int]  # a unit of tokens -> the most copies in a row
 

@@ -9,7 +9,7 @@ import numpy as np
 from seq2seq_cli.search.loops import FREE_COPIES, Repeats, closes_loop
 from seq2seq_cli.search.protocol import Ids, LogProbs
 from seq2seq_cli.search.spelling import BLANK, TEXT, SpellingMachine
-from seq2seq_cli.text.vocabulary import END
+from seq2seq_cli.text.special import END
 
 _LONGEST_CHARACTER = 4
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from seq2seq_cli.search.beam import top_k
 from seq2seq_cli.search.protocol import Decoding, Hypothesis, Ids, LogProbs
 from seq2seq_cli.search.rules import Drafts, Rules
-from seq2seq_cli.text.vocabulary import END, START
+from seq2seq_cli.text.special import END, START
 
 Pick = Callable[[LogProbs, Ids, int], Ids]  # (R, V), which replies the rows are, the step -> (R)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from seq2seq_cli.text.vocabulary import END
+from seq2seq_cli.text.special import END
 
 BLANK, TEXT, BARRED = 0, 1, 2
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from seq2seq_cli.config import Config, VocabularyConfig
 from seq2seq_cli.text.spacing import spaced
-from seq2seq_cli.text.vocabulary import END, TURN, Vocabulary
+from seq2seq_cli.text.special import END, TURN
+from seq2seq_cli.text.vocabulary import Vocabulary
 
 _CHARACTERS_A_TOKEN = 32  # at most; a paste is cut to this before it is split into tokens
 
@@ -41,7 +42,8 @@ class Tokenizer:
         return prompts
 
     def replies(self, texts: Sequence[str]) -> list[list[int]]:
-        return [[*ids, END] for ids in self.vocabulary.encode(texts)]
+        return [[*ids, END] for ids in self.vocabulary.encode_replies(texts)]
 
     def is_cut(self, prompt: Sequence[int]) -> bool:
-        return len(prompt) >= self.config.data.max_prompt_tokens
+        """Whether the last turn fills all the room. Losing older turns is no news."""
+        return len(prompt) >= self.config.data.max_prompt_tokens and TURN not in prompt

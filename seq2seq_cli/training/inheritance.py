@@ -23,6 +23,7 @@ _KEPT_IN_TUNING = (
     "training.optimizer",
     "training.prompt_noise",
     "training.word_dropout",
+    "training.adversarial",
     "training.nonsense_prompts",
 )
 

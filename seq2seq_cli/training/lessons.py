@@ -1,4 +1,4 @@
-"""The batch for each step. It depends only on the seed and the step, so resuming replays nothing."""
+"""The batch for each step. It depends only on seed and step, so resuming replays nothing."""
 
 import random
 from collections.abc import Iterator
@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from seq2seq_cli.config import Config, chosen
 from seq2seq_cli.corpus.batches import Indices, TokenTable, batches_by_rows, batches_by_tokens
 from seq2seq_cli.text.noise import mistyped, nonsense
+from seq2seq_cli.text.special import END
 from seq2seq_cli.text.tokenizer import Tokenizer
-from seq2seq_cli.text.vocabulary import END
 from seq2seq_cli.training.material import Material
 
 # In fine-tuning, new pairs are repeated until they are about this share of an epoch.
@@ -44,12 +44,16 @@ class Examples:
         repeats = min(MOST_REPEATS, max(1, round(NEW_SHARE / (1 - NEW_SHARE) * old / own)))
         return np.concatenate([np.tile(new, repeats), np.arange(own, own + old)])
 
-    def token_counts(self) -> NDArray[np.float64]:
-        """How often each token occurs in the replies outside the held-out split, plus one."""
+    def trained_reply_ids(self) -> NDArray[np.int32]:
+        """The replies outside the held-out split, laid end to end."""
         is_trained = np.zeros(len(self.pairs), bool)
         is_trained[self.rows(with_split=False)] = True
-        ids = self.replies.ids[np.repeat(is_trained, self.replies.lengths)]
-        return np.bincount(ids, minlength=len(self.tokenizer.vocabulary)) + 1.0
+        return self.replies.ids[np.repeat(is_trained, self.replies.lengths)]
+
+    def token_counts(self) -> NDArray[np.float64]:
+        """How often each token occurs in those replies, plus one."""
+        size = len(self.tokenizer.vocabulary)
+        return np.bincount(self.trained_reply_ids(), minlength=size) + 1.0
 
     def cuts(self) -> Iterator[str]:
         data = self.tokenizer.config.data

@@ -18,6 +18,7 @@ from seq2seq_cli.training.budget import Budget
 from seq2seq_cli.training.lessons import Examples, Lessons
 from seq2seq_cli.training.optimizer import schedule
 from seq2seq_cli.training.progress import Observer, Progress, Status
+from seq2seq_cli.training.tensorboard import log_to_tensorboard
 from seq2seq_cli.training.trainer import Trainer
 from seq2seq_cli.training.validation import Validator
 from seq2seq_cli.training.workers import Workers
@@ -148,15 +149,16 @@ class Loop:
             self._calibrate()
 
         loss = figures["valid_loss"]
-        is_best = (
-            bool(config.learn_every_pair) or loss is None or loss < (progress.best_loss or 1e9)
-        )
+        is_best = bool(config.learn_every_pair) or progress.best_loss is None
+        is_best = is_best or loss < progress.best_loss
         if is_best:
             progress.best_loss = loss
         counts = {"step": progress.step, "epoch": round(progress.epochs, 2)}
         clock = {"seconds": round(self._budget.elapsed, 2), "tokens": progress.tokens}
         progress.history.append(counts | clock | figures | {"best": is_best})
         self._save(as_best=is_best)
+        if config.tensorboard:
+            log_to_tensorboard(self._folder, progress.history[-1])
         self._observer.validated(progress.history[-1], self._validator.samples(self._bot()))
         self._budget.closing_seconds = 0.3 + 1.5 * (time.monotonic() - began)
 

@@ -48,10 +48,13 @@ class Objective(nn.Module):
         super().__init__()
         self.network = network
 
-    def forward(self, prompts: Rows, reply_rows: Rows, shortlist: Shortlist | None) -> Tensor:
+    def forward(
+        self, prompts: Rows, reply_rows: Rows, shortlist: Shortlist | None, nudge: Tensor | None
+    ) -> Tensor:
         device = self.network.device
         replies = Sequences(reply_rows, device)
-        features, targets = self.network(prompts, replies), replies.pack(replies.ids)
+        features = self.network.decoder(replies, self.network.encode(prompts, nudge))
+        targets = replies.pack(replies.ids)
         weight, bias = self.network.decoder.output_weight, self.network.decoder.output_bias
         if shortlist is not None:
             ids, correction = (torch.from_numpy(x).to(device, non_blocking=True) for x in shortlist)
@@ -80,7 +83,9 @@ class _LinearCrossEntropy(torch.autograd.Function):
     ) -> Tensor:
         d_weight, d_bias = torch.zeros_like(weight), torch.zeros_like(bias)
         losses, d_features = [], []
-        for chunk, target in zip(features.split(_CHUNK), targets[:, None].split(_CHUNK), strict=True):
+        for chunk, target in zip(
+            features.split(_CHUNK), targets[:, None].split(_CHUNK), strict=True
+        ):
             rows, chunk = len(chunk), rounded(chunk)
             log_probs = torch.addmm(bias, chunk, weight.T).log_softmax(dim=1)
             losses.append(right := log_probs.gather(1, target))

@@ -59,7 +59,7 @@ def read_material(config: Config, rehearsable: Sequence[Pair], notify: Notify) -
         train, held = split(corpus.conversations, prints, config.seed)
         held_out = [pairs[at] for at in held]
         notify(
-            f"Split with seed {config.seed}: {len(train):,} pairs to train on, {len(held):,} held out."
+            f"Split with seed {config.seed}: {len(train):,} to train on, {len(held):,} held out."
             if held
             else "Too few distinct pairs to hold any out: all figures are on the training pairs."
         )

@@ -14,13 +14,12 @@ from seq2seq_cli.config import TrainingConfig, chosen
 from seq2seq_cli.model.network import Seq2Seq
 
 WARM_UP_STEPS = 20
-DECAYING_SHARE = 0.7
-MOMENTUM = 0.9
+MOMENTUM = 0.8
 
 
 def schedule(step: int, fraction: float) -> float:
-    """The share of the peak rate: a short warm-up, a plateau, then a line down to nearly 0."""
-    return min(1.0, (step + 1) / WARM_UP_STEPS, max(0.01, (1 - fraction) / DECAYING_SHARE))
+    """The share of the peak rate: a short warm-up, then a line down to nearly 0."""
+    return min(1.0, (step + 1) / WARM_UP_STEPS, max(0.01, 1 - fraction))
 
 
 class Optimizer:
@@ -32,7 +31,7 @@ class Optimizer:
             for name, weight in self._weights.items()
             if config.optimizer == "muon"
             and weight.ndim == 2
-            and not any(table in name for table in ("embedding", "spelling", "untied"))
+            and not any(table in name for table in ("embedding", "spelling", "bigrams", "untied"))
         ]
         self._others = [name for name in self._weights if name not in self._matrices]
         self._state = {f"mean.{name}": torch.zeros_like(w) for name, w in self._weights.items()}

@@ -13,8 +13,9 @@ from seq2seq_cli.corpus.conversation import Pair
 from seq2seq_cli.corpus.split import reply_fingerprint
 from seq2seq_cli.errors import UserError
 from seq2seq_cli.text.spacing import has_spaced_punctuation
+from seq2seq_cli.text.spellers import learn_speller
 from seq2seq_cli.text.tokenizer import as_read
-from seq2seq_cli.text.vocabulary import Vocabulary, learn_vocabulary
+from seq2seq_cli.text.vocabulary import Vocabulary
 from seq2seq_cli.training.lessons import Examples
 from seq2seq_cli.training.material import Material
 from seq2seq_cli.training.workers import has_fast_bfloat16
@@ -22,6 +23,7 @@ from seq2seq_cli.training.workers import has_fast_bfloat16
 SMALL_CORPUS = 10_000  # pairs; up to here, every one is learnt
 SMALL_CORPUS_WITH_VALID = 2_500  # whoever gives data.valid wants unseen prompts served sooner
 _SAMPLED_PAIRS = 30_000
+_MOST_WHOLE_REPLIES = 5_000
 
 
 def plan_purpose(config: Config, material: Material) -> Config:
@@ -36,17 +38,30 @@ def plan_vocabulary(config: Config, material: Material) -> tuple[Config, Vocabul
         "vocabulary",
         fold_prompts=_teaches_answers(config, material)
         and _folding_is_safe(config, material.pairs),
+        whole_replies=config.vocabulary.kind == "subword" and _has_few_replies(material.pairs),
         spaced_punctuation=has_spaced_punctuation(pair.reply for pair in pairs[:5000]),
     )
     kind = config.vocabulary.kind
     if kind != "subword":  # these can't spell what they don't list, so they must see every pair
         learns_split = config.training.learn_every_pair
         pairs = material.pairs if learns_split else [material.pairs[at] for at in material.train]
-    texts = [text for p in pairs for text in (as_read(p.prompt, config.vocabulary), p.reply)]
-    config = _fill(
-        config, "vocabulary", size=_subword_count(texts) if kind == "subword" else 20_000
-    )
-    return config, learn_vocabulary(kind, texts, chosen(config.vocabulary.size))
+    texts = _texts(config, pairs)
+    merges = (1.9 if _teaches_answers(config, material) else 4.0) * sum(map(len, texts)) ** 0.5
+    characters = min(len(set("".join(texts))), 4500)
+    subwords = MIN_SUBWORDS + characters * 4 // 3 + int(merges)
+    config = _fill(config, "vocabulary", size=subwords if kind == "subword" else 20_000)
+    speller = learn_speller(kind, texts, chosen(config.vocabulary.size))
+    recurring = _commonest([material.pairs[at].reply for at in material.train], at_least=2)
+    return config, Vocabulary(speller, recurring if config.vocabulary.whole_replies else [])
+
+
+def grown_vocabulary(config: Config, material: Material, base: Vocabulary) -> Vocabulary:
+    """For fine-tuning: `base`, with what the new pairs need."""
+    whole = dict.fromkeys(base.whole_replies)
+    if whole:  # that network has had little practice in spelling
+        replies = [material.pairs[at].reply for at in material.train]
+        whole |= dict.fromkeys(_commonest(replies, at_least=1 if len(replies) < 1000 else 2))
+    return Vocabulary(base.speller.extended(_texts(config, material.pairs)), list(whole))
 
 
 def plan_training(config: Config, examples: Examples, device: torch.device) -> Config:
@@ -81,8 +96,10 @@ def _plan_answers(config: Config, examples: Examples, tokens: int) -> Config:
         hidden_size=128 if is_closed or tokens < 10_000 else 256,
         dropout=0.25 if is_closed else 0.05,
         spelling_buckets=min(2**14, 2 ** max(10, round(math.log2(tokens)))),
+        bigrams=0,
+        pooling=is_closed,
     )
-    config = _with_batch(config, max(200, min(1500, tokens // 8)))
+    config = _with_batch(config, max(200, min(900 if is_closed else 1500, tokens // 8)))
     epochs = 6 if is_tuning and examples.material.rehearsed else 30 if is_closed else 60
     return _fill(
         config,
@@ -93,6 +110,7 @@ def _plan_answers(config: Config, examples: Examples, tokens: int) -> Config:
         weight_decay=0.1 if is_closed else 0.01,
         prompt_noise=0.6 if is_closed else 0.3,
         word_dropout=0.15 if is_closed else 0.0,
+        adversarial=0.08 if is_closed else 0.0,
         nonsense_prompts=0.04,
     )
 
@@ -103,7 +121,14 @@ def _plan_conversation(config: Config, examples: Examples, tokens: int, speed: f
     minutes = 10.0 if training.counts_steps else training.max_minutes or 10.0
     work = minutes * speed  # in minutes of a two-core laptop
     width = min(160 * work**0.22, 2.6 * tokens ** (1 / 3) + 40)
-    config = _fill(config, "model", hidden_size=64 * max(2, round(width / 64)), spelling_buckets=0)
+    config = _fill(
+        config,
+        "model",
+        hidden_size=64 * max(2, round(width / 64)),
+        spelling_buckets=0,
+        pooling=False,
+        bigrams=min(2**14, tokens // 80),
+    )
     config = _with_batch(config, min(3000, max(500, tokens // 100), int(1100 * work**0.3)))
 
     tokens_a_minute = 1.3e6 * speed * (256 / chosen(config.model.hidden_size)) ** 1.3
@@ -128,6 +153,7 @@ def _plan_conversation(config: Config, examples: Examples, tokens: int, speed: f
         weight_decay=0.15,
         prompt_noise=0.0,
         word_dropout=0.0,
+        adversarial=0.0,
         nonsense_prompts=0.0,
     )
 
@@ -150,14 +176,18 @@ def reply_shares(config: Config, pairs: Sequence[Pair]) -> dict[int, float]:
 
 def require_memory(config: Config, vocabulary_size: int) -> None:
     model, width = config.model, chosen(config.model.hidden_size)
-    rows = vocabulary_size * (1 if model.tie_embeddings else 2) + chosen(model.spelling_buckets)
+    rows = (
+        vocabulary_size * (1 if model.tie_embeddings else 2)
+        + chosen(model.spelling_buckets)
+        + chosen(model.bigrams)
+    )
     weights = rows * width + (12 * model.layers + 3) * width**2
     # Weight, gradient and optimizer state, and their copies while a checkpoint is written.
     needed, present = 32 * weights, psutil.virtual_memory().total
     if needed > present:
         raise UserError(
-            f"This network needs about {needed / 2**30:,.0f} GB of memory to train, and the machine "
-            f"has {present / 2**30:,.0f} GB. Lower model.hidden_size or model.layers."
+            f"This network needs about {needed / 2**30:,.0f} GB of memory to train, and the "
+            f"machine has {present / 2**30:,.0f} GB. Lower model.hidden_size or model.layers."
         )
 
 
@@ -184,10 +214,15 @@ def _folding_is_safe(config: Config, pairs: Sequence[Pair]) -> bool:
     return clashes <= 0.005 * len(replies)
 
 
-def _subword_count(texts: Sequence[str]) -> int:
-    sample = "".join(texts)
-    characters = min(len(set(sample)), 4500)
-    return MIN_SUBWORDS + characters * 4 // 3 + int(1.9 * len(sample) ** 0.5)
+def _texts(config: Config, pairs: Sequence[Pair]) -> list[str]:
+    prompts = [as_read(pair.prompt, config.vocabulary) for pair in pairs]
+    replies = [pair.reply for pair in pairs]
+    return prompts + (list(dict.fromkeys(replies)) if config.vocabulary.whole_replies else replies)
+
+
+def _commonest(replies: Sequence[str], at_least: int) -> list[str]:
+    counts = Counter(replies).most_common(_MOST_WHOLE_REPLIES)
+    return [reply for reply, count in counts if count >= at_least]
 
 
 def _sample(pairs: list[Pair]) -> list[Pair]:

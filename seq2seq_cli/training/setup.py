@@ -15,7 +15,7 @@ from seq2seq_cli.errors import UserError
 from seq2seq_cli.files import RunFolder, find_model
 from seq2seq_cli.model.network import Seq2Seq
 from seq2seq_cli.search.loops import taught_repeats
-from seq2seq_cli.text.tokenizer import Tokenizer, as_read
+from seq2seq_cli.text.tokenizer import Tokenizer
 from seq2seq_cli.text.vocabulary import Vocabulary
 from seq2seq_cli.training import inheritance, plan
 from seq2seq_cli.training.lessons import Examples
@@ -41,8 +41,7 @@ def begin(settings: Mapping[str, Any], notify: Notify) -> Start:
     material = read_material(config, _rehearsable(config, base, notify) if base else [], notify)
     config = plan.plan_purpose(config, material)
     if base:
-        texts = (t for p in material.pairs for t in (as_read(p.prompt, config.vocabulary), p.reply))
-        vocabulary = base.vocabulary.extended(texts)
+        vocabulary = plan.grown_vocabulary(config, material, base.vocabulary)
     else:
         config, vocabulary = plan.plan_vocabulary(config, material)
     examples = Examples(material, Tokenizer(vocabulary, config))
@@ -124,6 +123,11 @@ def _network(
         counts = examples.token_counts()
         weights["decoder.output_bias"].copy_(torch.from_numpy(np.log(counts / counts.sum())))
     if base:
+        # In a vocabulary that grew, the whole replies have moved along to make room.
+        spelt, whole = base.vocabulary.speller.pieces, base.vocabulary.whole_replies
+        rows = [*range(len(spelt)), *(vocabulary.whole_replies[text] for text in whole)]
         for name, known in base.network.state_dict().items():
-            weights[name][: len(known)] = known  # a vocabulary that grew has new rows at its end
+            weights[name][... if known.shape == weights[name].shape else rows] = known
+    elif network.decoder.bigrams is not None:
+        network.decoder.bigrams.choose(torch.from_numpy(examples.trained_reply_ids()[:4_000_000]))
     return network

@@ -23,6 +23,7 @@ from seq2seq_cli.files import BUNDLE, RUNS, RunFolder, write_atomically
 from seq2seq_cli.training import setup
 from seq2seq_cli.training.loop import Loop
 from seq2seq_cli.training.progress import Observer, Record
+from seq2seq_cli.training.tensorboard import require_tensorboard
 from seq2seq_cli.training.workers import choose_device, is_leader, joined
 
 BUNDLED_RECIPE = BUNDLE / "configs" / "smalltalk.yaml"
@@ -78,6 +79,8 @@ def train(
             start = setup.begin(given, observer.note)
 
         training = start.checkpoint.config.training
+        if training.tensorboard:
+            require_tensorboard()
         with joined(choose_device(training.device)) as workers:
             loop = Loop(*start, folder, workers, observer, started)
             if is_leader() and not is_resumed:
@@ -127,9 +130,10 @@ def _require_free(folder: RunFolder, given: Settings, overwrite: bool) -> None:
 
 def _lay_out(folder: RunFolder, start: setup.Start) -> None:
     """Only now that the data and settings have proved sound is an old run cleared away."""
-    for stale in (folder.last, folder.best, folder.metrics, folder.held_out_figures):
+    models = (folder.best, folder.last)
+    records = (folder.metrics, folder.held_out_figures, folder.held_out_pairs)
+    for stale in (*models, *records, *folder.tensorboard.glob("events.out.tfevents.*")):
         stale.unlink(missing_ok=True)
-    folder.held_out_pairs.unlink(missing_ok=True)
     write_atomically(folder.config, to_yaml(start.checkpoint.config).encode())
     if (material := start.examples.material).is_split:
         pairs = json.dumps(material.held_out, ensure_ascii=False)

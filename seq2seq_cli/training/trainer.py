@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn import functional as F
 
 from seq2seq_cli.config import Config
 from seq2seq_cli.model.network import Seq2Seq
@@ -23,6 +24,7 @@ class Trainer:
         self._workers = workers
         self._rival_weights = token_counts**0.75 if config.training.softmax == "sampled" else None
         self._is_mixed = config.training.precision == "bfloat16"
+        self._adversarial = config.training.adversarial or 0.0
         self.optimizer = Optimizer(network, config.training)
 
     def learn(self, batch: Batch, step: int, rate: float) -> Tensor:
@@ -37,15 +39,31 @@ class Trainer:
         # With fewer rows than workers, the spare ones go through the motions at no weight.
         is_spare = workers.rank >= len(batch.replies)
         mine = slice(0, 1) if is_spare else slice(workers.rank, None, workers.count)
-        if not self._network.training:
-            self._network.train()
-        with torch.autocast(device.type, torch.bfloat16, enabled=self._is_mixed):
-            loss: Tensor = self._objective(batch.prompts[mine], batch.replies[mine], shortlist)
+        prompts, replies = batch.prompts[mine], batch.replies[mine]
         # Workers' gradients are averaged, so this makes a mean over all workers' tokens.
         share = 0.0 if is_spare else workers.count / sum(map(len, batch.replies))
-        (loss * share).backward()
+
+        def add_gradients(nudge: Tensor | None) -> Tensor:
+            with torch.autocast(device.type, torch.bfloat16, enabled=self._is_mixed):
+                loss: Tensor = self._objective(prompts, replies, shortlist, nudge)
+            (loss * share).backward()
+            return loss.detach()
+
+        if not self._network.training:
+            self._network.train()
+        if self._adversarial:
+            # Learn each prompt again, moved the way that hurts most (Miyato et al. 2017).
+            shape = (len(prompts), max(map(len, prompts)), self._network.encoder.width)
+            probe = torch.zeros(shape, device=device, requires_grad=True)
+            loss = add_gradients(probe)
+            assert probe.grad is not None
+            sizes = torch.tensor([self._adversarial * len(row) ** 0.5 for row in prompts])
+            direction = F.normalize(probe.grad, dim=(1, 2), eps=1e-20)
+            add_gradients(direction * sizes.to(device, non_blocking=True)[:, None, None])
+        else:
+            loss = add_gradients(None)
         self.optimizer.step(rate)
-        return loss.detach() / sum(map(len, batch.replies[mine]))
+        return loss / sum(map(len, replies))
 
 
 def _seed_dropout(device: torch.device, seed: int) -> None:

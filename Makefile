@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+# Standard input and output are left to the chat, so that `make demo` works in a pipe.
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt </dev/null >&2
+
+.PHONY: demo test wheel-test
+
+demo: .venv/installed
+	@$(BIN)/seq2seq train --chat
+
+test: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest
+
+wheel-test: .venv/installed-dev
+	$(BIN)/python -m build --wheel --outdir dist
+	$(BIN)/python tests/try_install.py dist/*.whl
+
+.venv/pyvenv.cfg:
+	@$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+	@echo "Installing into .venv ..." >&2
+	@$(INSTALL) --editable .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+	@$(INSTALL) --editable ".[dev]"
+	@touch $@ .venv/installed

@@ -1,0 +1,21 @@
+"""The optional TensorBoard log."""
+
+from importlib.util import find_spec
+
+from seq2seq_cli.errors import UserError
+from seq2seq_cli.files import RunFolder
+from seq2seq_cli.training.progress import Record
+
+
+def require_tensorboard() -> None:
+    if find_spec("tensorboard") is None:
+        raise UserError("training.tensorboard needs that package: pip install tensorboard")
+
+
+def log_to_tensorboard(folder: RunFolder, record: Record) -> None:
+    from torch.utils.tensorboard import SummaryWriter
+
+    with SummaryWriter(folder.tensorboard) as writer:
+        for name, value in record.items():
+            if name.startswith(("train_", "valid_")) and value is not None:
+                writer.add_scalar(name.replace("_", "/", 1), value, record["step"])

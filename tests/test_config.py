@@ -1,0 +1,91 @@
+from pathlib import Path
+
+import pytest
+
+from seq2seq_cli import UserError
+from seq2seq_cli.config_file import build_config, flatten, parse_assignments, read_settings, to_yaml
+from seq2seq_cli.corpus.loader import load_corpus
+from seq2seq_cli.files import BUNDLE
+from seq2seq_cli.text.normalize import gist
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text):
+        (tmp_path / "bot.yaml").write_text(text, encoding="utf-8")
+        return build_config(read_settings(tmp_path / "bot.yaml"))
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("model:\n  hiden_size: 3", "yaml:2: model.hiden_size .* Did you mean model.hidden_size"),
+        ("training:\n  dropout: 0.1", "Did you mean model.dropout"),
+        ("modle:\n  layers: 1", "Did you mean model"),
+        ("model:\n  layers: 1\n  layers: 2", "yaml:3: model.layers is repeated"),
+        ("model:\n  layers: 1\nmodel:\n  dropout: 0", "yaml:3: model is repeated"),
+        ("model:\n  dropout: 1.5", "model.dropout is 1.5, but should be less than 1"),
+        ("model:\n  attention: luong", "'dot', 'general', 'concat' or 'none'"),
+        ("training:\n  learning_rate: nan", "training.learning_rate is nan"),
+        ("training:\n  batch_size: 2\n  batch_tokens: 9", "not both"),
+        ("data:\n  encoding: klingon", "must name a text encoding"),
+        ("vocabulary:\n  size: 100", "at least 270"),
+        ("model: 3", "model must hold `key: value` lines"),
+        ("model: [", "not valid YAML"),
+        ("seed: !!python/object/apply:os.getcwd []", "seed"),
+    ],
+)
+def test_a_mistake_is_named_with_its_fix(read, text, message):
+    with pytest.raises(UserError, match=message):
+        read(text)
+
+
+def test_values_take_the_type_of_their_setting(read):
+    config = read(
+        "\ufefftraining: {learning_rate: 1e-3}\ndecoding: {fallback: no}\n"
+        "model: {attention: none, bidirectional: no, hidden_size: auto}"
+    )
+    assert config.training.learning_rate == 0.001 and config.decoding.fallback == "no"
+    assert config.model.attention == "none" and not config.model.bidirectional
+    assert config.model.hidden_size is None
+
+
+def test_paths_are_relative_to_the_config_and_the_run_is_named_after_it(read, tmp_path):
+    config = read("data:\n  train: [a.tsv, b.tsv]\n  valid: c.tsv")
+    assert config.data.train == (tmp_path / "a.tsv", tmp_path / "b.tsv")
+    assert config.data.valid == (tmp_path / "c.tsv",)
+    assert config.output == Path("runs/bot")
+
+
+def test_flags_keep_text_whole_and_refuse_nonsense():
+    flags = ["decoding.fallback=Sorry: no # idea=x", "data.train=[a, b]", "data.valid=null"]
+    assert list(parse_assignments(flags).values()) == ["Sorry: no # idea=x", ["a", "b"], None]
+    with pytest.raises(UserError, match="KEY=VALUE"):
+        parse_assignments(["model.layers"])
+
+
+def test_a_written_config_reads_back(read, tmp_path):
+    config = build_config({"decoding.fallback": "null", "training.learning_rate": 1e-7})
+    assert flatten(read(to_yaml(config))) == flatten(config) | {"output": str(tmp_path)}
+
+
+@pytest.mark.parametrize("recipe", sorted(BUNDLE.glob("configs/*.yaml")), ids=lambda p: p.stem)
+def test_each_recipe_has_its_corpus_or_says_where_to_get_it(recipe, tmp_path):
+    data = build_config(read_settings(recipe.stem)).data
+    if data.download_from:
+        with pytest.raises(UserError, match="http"):
+            load_corpus([tmp_path / "missing"], data)
+    elif data.train:
+        assert load_corpus(data.train, data).pair_count > 100
+    else:
+        assert recipe.stem == "classic"
+
+
+def test_the_bundled_held_out_prompts_are_unseen_and_expect_taught_replies():
+    data = build_config(read_settings("smalltalk")).data
+    train, test = (load_corpus(paths, data).pairs() for paths in (data.train, data.test))
+    seen, unseen = ({gist(pair.prompt) for pair in pairs} for pairs in (train, test))
+    assert len(seen) >= 4000 and len(unseen) >= 500 and not seen & unseen
+    assert {pair.reply for pair in test} == {pair.reply for pair in train}

@@ -1,0 +1,30 @@
+import numpy as np
+import pytest
+import torch
+from torch.nn import functional as F
+from torch.testing import assert_close
+
+from seq2seq_cli.training.loss import draw_shortlist, linear_cross_entropy
+
+
+@pytest.mark.parametrize("tokens", [1, 37, 1100])
+def test_the_fused_loss_equals_cross_entropy_in_values_and_gradients(tokens):
+    torch.manual_seed(0)
+    shapes = [(tokens, 6), (11, 6), (11,)]
+    inputs = [torch.randn(shape, dtype=torch.float64, requires_grad=True) for shape in shapes]
+    targets = torch.randint(11, (tokens,))
+    ours = linear_cross_entropy(*inputs, targets)
+    theirs = F.cross_entropy(F.linear(*inputs), targets, reduction="sum")
+    assert_close(ours, theirs)
+    assert_close(torch.autograd.grad(ours / 3, inputs), torch.autograd.grad(theirs / 3, inputs))
+
+
+def test_a_shortlist_holds_the_targets_and_estimates_the_whole_denominator():
+    rng = np.random.default_rng(0)
+    weights, scores = 1 / np.arange(1, 3001) ** 0.75, rng.random(3000)
+    estimates = []
+    for _ in range(300):
+        ids, correction = draw_shortlist([[5, 2999], [7]], weights, rng)
+        assert len(ids) < 1000 and correction[np.isin(ids, [5, 7, 2999])].tolist() == [0, 0, 0]
+        estimates.append((scores[ids] * np.exp(correction)).sum())
+    assert np.mean(estimates) == pytest.approx(scores.sum(), rel=0.01)

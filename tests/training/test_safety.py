@@ -1,0 +1,185 @@
+"""A run is never lost: resuming, signals, kills, failures and several workers."""
+
+import errno
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from filelock import FileLock
+from safetensors.torch import load_file
+
+from seq2seq_cli import Bot, UserError, train
+from seq2seq_cli.training.progress import Observer
+from seq2seq_cli.training.trainer import Trainer
+
+SETTINGS = {
+    "training.max_steps": 40,
+    "training.validations": 4,
+    "model.hidden_size": 16,
+    "model.layers": 2,
+    "model.dropout": 0.3,
+}
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
+
+
+class StopAfter(Observer):
+    def __init__(self, steps):
+        self.steps, self.notes = steps, []
+
+    def note(self, message):
+        self.notes.append(message)
+
+    def wants_stop(self):
+        self.steps -= 1
+        return self.steps == 0
+
+
+def flags(settings):
+    return [f"--set={key}={value}" for key, value in settings.items()]
+
+
+def assert_same_weights(folder, other, tolerance=0):
+    for name in ("best.safetensors", "last.safetensors"):
+        ours, theirs = load_file(folder / name), load_file(other / name)
+        torch.testing.assert_close(ours, theirs, rtol=0, atol=tolerance)
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.glob("[!.]*")}
+
+
+@pytest.fixture
+def stopped(sums_file, tmp_path):
+    """A run stopped after 12 of its 40 steps, on a copy of the corpus."""
+    corpus = shutil.copy(sums_file, tmp_path)
+    return train(corpus, tmp_path / "run", settings=SETTINGS, observer=StopAfter(12)).folder
+
+
+@pytest.mark.parametrize("learn_every_pair", [True, False])
+def test_resuming_changes_nothing(learn_every_pair, sums_file, tmp_path):
+    settings = SETTINGS | {"training.learn_every_pair": learn_every_pair}
+    whole = train(sums_file, tmp_path / "whole", settings=settings)
+    folder = tmp_path / "broken"
+    assert not train(sums_file, folder, settings=settings, observer=StopAfter(7)).finished
+    for steps in (13, 1, 99):  # to the end of the split's stage, just past it, and to the end
+        broken = train(output=folder, resume=True, observer=StopAfter(steps))
+    assert_same_weights(whole.folder, folder)
+    assert [r["train_loss"] for r in broken.history] == [r["train_loss"] for r in whole.history]
+
+
+@posix_only
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_saves_and_prints_the_command_that_resumes(number, seq2seq, sums_file, tmp_path):
+    settings = SETTINGS | {"training.max_steps": 150, "training.validations": 20}
+    command = [sys.executable, "-m", "seq2seq_cli", "train", "--data", sums_file, *flags(settings)]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8", cwd=tmp_path) as child:
+        next(line for line in child.stderr if "held-out perplexity" in line)
+        child.send_signal(number)
+        advice = child.stderr.readlines()[-1].split()
+    assert child.returncode == 128 + number and advice[0] == "seq2seq"
+    assert Bot.load(tmp_path / "runs/sums").checkpoint.step < 150
+    seq2seq(*advice[1:])
+    whole = train(sums_file, tmp_path / "whole", settings=settings)
+    assert_same_weights(tmp_path / "runs/sums", whole.folder)
+    assert "already trained" in seq2seq(*advice[1:]).stderr
+
+
+def test_random_kills_lose_nothing():
+    script = Path(__file__).with_name("kill_at_random.py")
+    subprocess.run([sys.executable, script, "4"], check=True, timeout=600)
+
+
+def test_a_run_killed_before_its_first_save_starts_again(stopped, sums_file, tmp_path):
+    for model_file in stopped.glob("*.safetensors"):
+        model_file.unlink()
+    train(output=stopped, resume=True)
+    assert_same_weights(stopped, train(sums_file, tmp_path / "whole", settings=SETTINGS).folder)
+
+
+def test_a_changed_setting_is_applied_or_refused_and_named(stopped, tmp_path):
+    with pytest.raises(UserError, match=r"model\.hidden_size was 16 and is now 32"):
+        train(output=stopped, resume=True, settings={"model.hidden_size": 32})
+    before = load_file(stopped / "last.safetensors")["network.decoder.combine.weight"]
+    observer, changes = StopAfter(99), {"training.learning_rate": 1e-12, "training.max_steps": 50}
+    run = train(output=stopped, resume=True, settings=changes, observer=observer)
+    assert "training.max_steps changes from 40 to 50." in observer.notes
+    assert any(note.startswith("training.learning_rate changes") for note in observer.notes)
+    after = load_file(stopped / "last.safetensors")["network.decoder.combine.weight"]
+    assert run.history[-1]["step"] == 50 and torch.allclose(before, after)
+
+    with (tmp_path / "sums.tsv").open("a") as corpus:
+        corpus.write("one more\tpair\n")
+    with pytest.raises(UserError, match="data has changed"):
+        train(output=stopped, resume=True)
+
+
+def test_a_run_is_replaced_only_when_told_and_only_by_a_sound_one(seq2seq, stopped, taught_file):
+    before = contents(stopped)
+    command = ["train", "--output", stopped, "--data"]
+    assert "--overwrite" in seq2seq(*command, taught_file, status=2).stderr
+    seq2seq(*command, "missing.tsv", "--overwrite", status=2)
+    assert contents(stopped) == before
+    train(taught_file, stopped, overwrite=True, settings={"training.max_steps": 1})
+    assert Bot.load(stopped).checkpoint.step == 1 and "held-out-pairs.json" not in contents(stopped)
+
+
+def test_someone_elses_config_is_not_overwritten(taught_file, tmp_path):
+    (tmp_path / "config.yaml").write_text("seed: 3\n")
+    with pytest.raises(UserError, match="would be overwritten"):
+        train(taught_file, tmp_path, overwrite=True)
+
+
+def test_two_trainers_cannot_share_a_folder_but_chat_can_read_it(seq2seq, stopped):
+    before = contents(stopped)
+    with FileLock(stopped / ".lock"):
+        assert "in use" in seq2seq("train", "--output", stopped, "--resume", status=2).stderr
+        assert Bot.load(stopped).reply("hi").text
+    assert contents(stopped) == before
+
+
+def test_divergence_stops_and_keeps_the_last_good_checkpoint(seq2seq, stopped):
+    before = contents(stopped)
+    command = ["train", "--output", stopped, "--resume", "--set", "training.learning_rate=1e30"]
+    assert "diverged" in seq2seq(*command, status=2).stderr
+    assert contents(stopped) == before
+
+
+@posix_only
+def test_a_failed_write_stops_and_keeps_the_last_good_checkpoint(stopped):
+    before = contents(stopped)
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000)); "
+    code = limit + "from seq2seq_cli.cli.main import main; main()"
+    command = [sys.executable, "-c", code, "train", "--output", stopped, "--resume"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 2 and "Traceback" not in result.stderr
+    assert os.strerror(errno.EFBIG) in result.stderr and not list(stopped.glob(".*.part"))
+    assert all(contents(stopped)[name] == before[name] for name in before if "safetensors" in name)
+
+
+def test_lack_of_memory_is_refused_or_explained(stopped, taught_file, tmp_path, monkeypatch):
+    with pytest.raises(UserError, match="GB of memory"):
+        train(taught_file, tmp_path / "vast", settings={"model.hidden_size": 65536})
+    monkeypatch.setattr(Trainer, "learn", lambda *_: torch.empty(2**60, dtype=torch.uint8))
+    with pytest.raises(UserError, match=r"out of memory\. The last checkpoint is kept"):
+        train(output=stopped, resume=True)
+
+
+@posix_only
+def test_two_workers_learn_what_one_does_and_resume_its_run(sums_file, tmp_path):
+    settings = SETTINGS | {"model.dropout": 0, "training.precision": "float32"}
+    settings |= {"training.max_steps": 12, "training.batch_size": 367}  # then a batch of one row
+    alone = train(sums_file, tmp_path / "alone", settings=settings)
+    shared = train(sums_file, tmp_path / "shared", settings=settings, observer=StopAfter(1))
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--standalone"]
+    command = ["--local-addr=127.0.0.1", "-m", "seq2seq_cli", "train", "--resume", "--output"]
+    loopback = os.environ | {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
+    result = subprocess.run(
+        [*launcher, *command, shared.folder], capture_output=True, text=True, env=loopback
+    )
+    assert result.returncode == 0 and result.stderr.count("The bot is in") == 1, result.stderr
+    assert_same_weights(alone.folder, shared.folder, tolerance=1e-3)
