@@ -40,7 +40,7 @@ class LuongAttention(nn.Module):
     def remember(self, states: Tensor, prompts: Sequences) -> Memory:
         """`states` are the encoder's, packed (N, H)."""
         keys = self.key(states) * self.scale
-        if states.is_cpu and states.dtype == torch.bfloat16:  # see `forward`
+        if _is_mixed_on_cpu(states):
             states, keys = states.float(), keys.float()
         return Memory(prompts.pad(states), prompts.pad(keys), prompts.is_padding[:, None])
 
@@ -50,12 +50,15 @@ class LuongAttention(nn.Module):
         """Decoder states (N, H), which `by_prompt` lays out as (B, T, H), give the contexts
         (B, T, H) and their weights (B, T, S)."""
         query = by_prompt(self.query(h).to(memory.keys.dtype))
-        # Each batch has shapes of its own here, and bfloat16 on a CPU would compile them all.
-        is_mixed_on_cpu = h.is_cpu and torch.is_autocast_enabled("cpu")
-        with torch.autocast("cpu", enabled=False) if is_mixed_on_cpu else nullcontext():
+        with torch.autocast("cpu", enabled=False) if _is_mixed_on_cpu(h) else nullcontext():
             if self.kind == "concat":
                 scores = torch.tanh(query[:, :, None] + memory.keys[:, None]) @ self.v
             else:
                 scores = query.bmm(memory.keys.mT)
             weights = scores.masked_fill(memory.is_padding, -math.inf).softmax(dim=-1)
             return weights.bmm(memory.states), weights
+
+
+def _is_mixed_on_cpu(x: Tensor) -> bool:
+    """Then attention stays in float32: its shapes vary, and bfloat16 would compile each one."""
+    return x.is_cpu and torch.is_autocast_enabled("cpu")

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 
 import torch
 from torch import Tensor
+from torch.nn.utils import clip_grads_with_norm_, get_total_norm
 from torch.optim.adamw import adamw
 
 from seq2seq_cli.config import TrainingConfig, chosen
@@ -49,7 +50,10 @@ class Optimizer:
     @torch.no_grad()
     def step(self, rate: float) -> None:
         """Clip the gradients, apply them, and clear them."""
-        torch.nn.utils.clip_grad_norm_(self._weights.values(), self._config.clip_norm, foreach=True)
+        limit = self._config.clip_norm
+        norm = get_total_norm([self._grad(name) for name in self._weights])
+        if not norm.is_cpu or norm > limit:  # on a GPU, asking would mean waiting
+            clip_grads_with_norm_(self._weights.values(), limit, norm)
         decay = chosen(self._config.weight_decay)
         for name in self._matrices:
             self._muon(name, rate, decay)

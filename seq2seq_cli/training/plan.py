@@ -4,11 +4,12 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from statistics import fmean
+from typing import NamedTuple
 
 import psutil
 import torch
 
-from seq2seq_cli.config import MIN_SUBWORDS, Config, chosen
+from seq2seq_cli.config import MIN_SUBWORDS, Config, TrainingConfig, chosen
 from seq2seq_cli.corpus.conversation import Pair
 from seq2seq_cli.corpus.split import reply_fingerprint
 from seq2seq_cli.errors import UserError
@@ -22,6 +23,7 @@ from seq2seq_cli.training.workers import has_fast_bfloat16
 
 SMALL_CORPUS = 10_000  # pairs; up to here, every one is learnt
 SMALL_CORPUS_WITH_VALID = 2_500  # whoever gives data.valid wants unseen prompts served sooner
+_FEWEST_STEPS = 400
 _SAMPLED_PAIRS = 30_000
 _MOST_WHOLE_REPLIES = 5_000
 
@@ -74,87 +76,104 @@ def plan_training(config: Config, examples: Examples, device: torch.device) -> C
         precision="bfloat16" if is_fast else "float32",
         softmax="sampled" if device.type == "cpu" else "exact",
     )
-    tokens = int(examples.lengths[examples.rows(with_split=True)].sum())
+    rows = examples.rows(with_split=True)
+    epoch = _Epoch(len(rows), int(examples.lengths[rows].sum()))
     if _teaches_answers(config, examples.material):
-        config = _plan_answers(config, examples, tokens)
-    else:
-        speed = 20.0 if device.type == "cuda" else 2.2 if is_fast else 1.0
-        config = _plan_conversation(config, examples, tokens, speed)
-    training = config.training
-    steps = training.max_steps or chosen(training.enough_steps)
-    return _fill(config, "training", validations=max(2, min(10, round(steps / 800))))
+        return _plan_answers(config, examples, epoch)
+    speed = 20.0 if device.type == "cuda" else 2.0 if is_fast else 1.0
+    return _plan_conversation(config, epoch, speed)
 
 
-def _plan_answers(config: Config, examples: Examples, tokens: int) -> Config:
+class _Epoch(NamedTuple):
+    pairs: int
+    tokens: int
+
+    def steps(self, training: TrainingConfig) -> int:
+        if training.batch_size:
+            return math.ceil(self.pairs / training.batch_size)
+        return math.ceil(self.tokens / chosen(training.batch_tokens))
+
+
+def _plan_answers(config: Config, examples: Examples, epoch: _Epoch) -> Config:
     """Each prompt has a right reply, to be given however the prompt is worded."""
-    pairs = examples.pairs
-    is_closed = _has_few_replies(pairs)
-    is_tuning = config.training.start_from is not None
+    is_closed = _has_few_replies(examples.pairs)  # then unseen wordings matter most; else recall
     config = _fill(
         config,
         "model",
-        hidden_size=128 if is_closed or tokens < 10_000 else 256,
+        hidden_size=128 if is_closed or epoch.tokens < 10_000 else 192,
         dropout=0.25 if is_closed else 0.05,
-        spelling_buckets=min(2**14, 2 ** max(10, round(math.log2(tokens)))),
+        spelling_buckets=min(2**14, 2 ** max(10, round(math.log2(epoch.tokens)))),
         bigrams=0,
-        pooling=is_closed,
+        pooling=True,
     )
-    config = _with_batch(config, max(200, min(900 if is_closed else 1500, tokens // 8)))
-    epochs = 6 if is_tuning and examples.material.rehearsed else 30 if is_closed else 60
-    return _fill(
+    config = _with_batch(config, max(200, min(900 if is_closed else 1500, epoch.tokens // 8)))
+    epochs = 5 if examples.material.rehearsed else 40 if is_closed else 60
+    steps = max(_FEWEST_STEPS, epochs * epoch.steps(config.training))
+    config = _fill(
         config,
         "training",
-        max_minutes=None if config.training.counts_steps else max(2.5, len(pairs) / 10_000),
-        enough_steps=_steps(config, examples, tokens, epochs, at_least=400),
-        learning_rate=_rate(config, 0.004 if is_tuning else 0.01),
+        enough_steps=steps,
         weight_decay=0.1 if is_closed else 0.01,
         prompt_noise=0.6 if is_closed else 0.3,
         word_dropout=0.15 if is_closed else 0.0,
         adversarial=0.08 if is_closed else 0.0,
         nonsense_prompts=0.04,
     )
+    return _with_schedule(config, max(2.75, epoch.pairs / 10_000), steps, rate=0.01)
 
 
-def _plan_conversation(config: Config, examples: Examples, tokens: int, speed: float) -> Config:
+def _plan_conversation(config: Config, epoch: _Epoch, speed: float) -> Config:
     """Too many pairs to learn by heart: aim at the best replies to unseen prompts."""
-    training = config.training
-    minutes = 10.0 if training.counts_steps else training.max_minutes or 10.0
-    work = minutes * speed  # in minutes of a two-core laptop
-    width = min(160 * work**0.22, 2.6 * tokens ** (1 / 3) + 40)
+    training, tokens = config.training, epoch.tokens
+    minutes = (not training.counts_steps and training.max_minutes) or 10.0
+    work = minutes * speed  # in minutes of two CPU cores in float32
+    width = min(160 * work**0.22, 40 + 2.6 * tokens ** (1 / 3))
     config = _fill(
         config,
         "model",
         hidden_size=64 * max(2, round(width / 64)),
         spelling_buckets=0,
-        pooling=False,
         bigrams=min(2**14, tokens // 80),
+        pooling=False,
     )
-    config = _with_batch(config, min(3000, max(500, tokens // 100), int(1100 * work**0.3)))
+    config = _with_batch(config, min(max(500, tokens // 100), int(1150 * work**0.28)))
 
-    tokens_a_minute = 1.3e6 * speed * (256 / chosen(config.model.hidden_size)) ** 1.3
-    steps_an_epoch = _steps(config, examples, tokens, epochs=1)
+    steps_an_epoch = epoch.steps(config.training)
+    most_epochs = 6 if training.start_from else 25
+    tokens_a_minute = 0.9e6 * speed * 256 / chosen(config.model.hidden_size)
+    epochs = min(most_epochs, minutes * tokens_a_minute / tokens)
     if training.counts_steps:
         epochs = training.max_epochs or chosen(training.max_steps) / steps_an_epoch
-    else:
-        epochs = min(25, minutes * tokens_a_minute / tokens)
     # The more often a pair is seen, the more it takes to keep it from being learnt by heart.
-    restraint = round(min(0.3, max(0.0, 0.09 * math.log2(max(epochs, 1) / 2))), 2)
+    restraint = round(min(0.3, 0.11 * math.log2(max(1, epochs / 2))), 2)
     config = _fill(config, "model", dropout=restraint)
-    is_tuning = training.start_from is not None
-    enough = _steps(config, examples, tokens, epochs=6 if is_tuning else 25, at_least=400)
-    steps = min(enough, epochs * steps_an_epoch)
-    return _fill(
+    config = _fill(
         config,
         "training",
-        max_minutes=None if training.counts_steps else minutes,
-        enough_steps=enough,
-        validations=max(2, min(10, round(steps / 800))),
-        learning_rate=_rate(config, 0.004 if is_tuning else 0.01),
-        weight_decay=0.15,
+        enough_steps=max(_FEWEST_STEPS, most_epochs * steps_an_epoch),
+        weight_decay=round(0.15 + 1.5 * restraint, 2),
         prompt_noise=0.0,
         word_dropout=0.0,
         adversarial=0.0,
         nonsense_prompts=0.0,
+    )
+    steps = epochs * steps_an_epoch
+    return _with_schedule(config, minutes, steps, rate=min(0.01, 0.055 / steps**0.25))
+
+
+def _with_batch(config: Config, tokens: int) -> Config:
+    return config if config.training.batch_size else _fill(config, "training", batch_tokens=tokens)
+
+
+def _with_schedule(config: Config, minutes: float, steps: float, rate: float) -> Config:
+    training = config.training
+    rate *= (0.4 if training.start_from else 1) * (0.2 if training.optimizer == "adam" else 1)
+    return _fill(
+        config,
+        "training",
+        max_minutes=None if training.counts_steps else minutes,
+        learning_rate=round(rate, 4),
+        validations=2 * max(1, min(5, round((training.max_steps or steps) / 1600))),
     )
 
 
@@ -227,23 +246,6 @@ def _commonest(replies: Sequence[str], at_least: int) -> list[str]:
 
 def _sample(pairs: list[Pair]) -> list[Pair]:
     return pairs[:: -(-len(pairs) // _SAMPLED_PAIRS)]
-
-
-def _with_batch(config: Config, tokens: int) -> Config:
-    return config if config.training.batch_size else _fill(config, "training", batch_tokens=tokens)
-
-
-def _steps(config: Config, examples: Examples, tokens: int, epochs: int, at_least: int = 1) -> int:
-    training = config.training
-    if training.batch_size:
-        batches = len(examples.rows(with_split=True)) / training.batch_size
-    else:
-        batches = tokens / chosen(training.batch_tokens)
-    return max(at_least, epochs * math.ceil(batches))
-
-
-def _rate(config: Config, with_muon: float) -> float:
-    return with_muon if config.training.optimizer == "muon" else with_muon / 5
 
 
 def _fill(config: Config, section: str, **defaults: object) -> Config:

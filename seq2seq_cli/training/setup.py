@@ -76,7 +76,10 @@ def resume(folder: RunFolder, settings: Mapping[str, Any], notify: Notify) -> St
     if checkpoint.progress is None:
         raise UserError(f"{folder.last}: this file holds no training state. Use it with --from.")
     progress = Progress(**checkpoint.progress)
-    if progress.is_best and is_leader():
+    is_behind = not folder.best.is_file() or (
+        folder.best.stat().st_mtime_ns < folder.last.stat().st_mtime_ns
+    )
+    if progress.is_best and is_behind and is_leader():  # killed between the two files
         replace(checkpoint, progress=None, optimizer={}).save(folder.best)
     # A checkpoint holds no paths; those are in the run's config.yaml.
     recorded = read_settings(folder.config) if folder.config.is_file() else {}

@@ -116,9 +116,7 @@ def _require_free(folder: RunFolder, given: Settings, overwrite: bool) -> None:
     base = given.get("training.start_from")
     if base and folder.path.resolve() in (base, base.parent if base.is_file() else None):
         raise UserError(f"{folder.path} is the run being fine-tuned. Choose another --output.")
-    if overwrite:
-        return
-    if folder.model:
+    if folder.model and not overwrite:
         resuming = "Continue it with --resume, replace" if folder.last.is_file() else "Replace"
         raise UserError(
             f"{folder.path} already holds a trained run. "

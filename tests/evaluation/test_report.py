@@ -90,7 +90,7 @@ def test_each_row_of_a_heat_map_shares_out_all_the_attention(page):
 
 def test_a_heat_map_shows_a_character_that_is_spelt_in_bytes(page_of):
     page = page_of(Example(("猜谜",), "yes", "yes", 0.5, True))
-    assert "猜··谜··" in "".join(re.findall(r"<span>(.*?)</span>", page))
+    assert "··猜··谜" in "".join(re.findall(r"<span>(.*?)</span>", page))
 
 
 def test_a_network_without_attention_has_no_heat_maps(result, taught_file, tmp_path):
