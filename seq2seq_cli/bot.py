@@ -34,7 +34,7 @@ from seq2seq_cli.text.tokenizer import Tokenizer
 
 Prompt = str | Sequence[str]  # one turn, or the turns so far with the prompt last
 
-_FIXED_BY_TRAINING = ("model.", "vocabulary.", "data.context_turns")
+_FIXED_BY_TRAINING = ("model.", "vocabulary.", "data.context_turns", "data.max_prompt_tokens")
 _ROWS_AT_ONCE = 512
 _TOKENS_AT_ONCE = 3000
 _REMEMBERED_REPLIES = 8
@@ -46,7 +46,10 @@ class Bot:
 
     def __init__(self, checkpoint: Checkpoint, decoding: DecodingConfig | None = None) -> None:
         self.checkpoint = checkpoint
-        self.decoding = decoding = decoding or checkpoint.config.decoding
+        trained = checkpoint.config.decoding
+        self.decoding = decoding = (decoding or trained).with_defaults(
+            max_tokens=trained.max_tokens, fallback_threshold=trained.fallback_threshold
+        )
         self.tokenizer = Tokenizer(checkpoint.vocabulary, checkpoint.config)
         is_open = checkpoint.habits.open_conversation
         recommended: Strategy = "rank" if is_open else "beam"
@@ -61,6 +64,7 @@ class Bot:
             chosen(decoding.max_tokens),
             decoding.min_tokens,
             (_OPEN_NO_REPEAT_NGRAM if is_open else 0) if ngram is None else ngram,
+            spares_sure_tokens=ngram is None,
         )
 
     @classmethod
@@ -75,15 +79,12 @@ class Bot:
         """The same model with other decoding settings, such as {"decoding.strategy": "beam"}."""
         trained = self.checkpoint.config
         current = flatten(trained.model_copy(update={"decoding": self.decoding}))
-        asked = build_config(current | dict(settings))
+        seed = {"decoding.seed": settings["seed"]} if "seed" in settings else {}
+        asked = build_config(current | seed | dict(settings))
         for key, value in flatten(asked).items():
             if key.startswith(_FIXED_BY_TRAINING) and value != current[key]:
                 raise UserError(f"{key} is {current[key]} in this model. Train again to change it.")
-        decoding = asked.decoding.with_defaults(
-            max_tokens=trained.decoding.max_tokens,
-            fallback_threshold=trained.decoding.fallback_threshold,
-        )
-        return Bot(self.checkpoint, decoding)
+        return Bot(self.checkpoint, asked.decoding)
 
     @property
     def minds_history(self) -> bool:
@@ -185,7 +186,9 @@ class Bot:
             for one, raw in zip(hypotheses, raws, strict=True)
         ]
         (text, _, confidence), raw = candidates[0], raws[0]
-        fallback, threshold = self.decoding.fallback, self.decoding.fallback_threshold or 0.0
+        fallback, threshold = self.decoding.fallback, self.decoding.fallback_threshold
+        if threshold is None:
+            threshold = self.checkpoint.habits.usual_threshold
         declines = False
         if fallback and may_decline and not self._is_plain and confidence < threshold:
             text, raw, declines = fallback, fallback, True

@@ -38,6 +38,11 @@ class Habits:
     # By a reply's fingerprint: the probability it is due where its prompts have several replies.
     reply_shares: Mapping[int, float] = field(default_factory=dict)
 
+    @property
+    def usual_threshold(self) -> float:
+        """The fallback threshold where none could be calibrated."""
+        return 0.03 if self.open_conversation else 0.3
+
 
 @dataclass(frozen=True)
 class Checkpoint:

@@ -1,13 +1,23 @@
 """Every setting, with its range and meaning. None means: chosen to suit the corpus and budget."""
 
 import codecs
+import os.path
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    field_validator,
+    model_validator,
+)
 
+UserPath = Annotated[Path, AfterValidator(lambda path: Path(os.path.expanduser(path)))]  # noqa: PTH111
 Paths = Annotated[
-    tuple[Path, ...],
+    tuple[UserPath, ...],
     BeforeValidator(lambda given: [given] if isinstance(given, str | Path) else given or ()),
 ]
 AttentionKind = Literal["dot", "general", "concat", "none"]
@@ -111,7 +121,7 @@ class TrainingConfig(Section):
     adversarial: float | None = setting(None, "How hard prompts are nudged to mislead.", ge=0, le=1)
     nonsense_prompts: float | None = setting(None, "The share made nonsense.", ge=0, lt=1)
     empty_prompts: float = setting(0.03, "The share left empty, to learn p(reply).", ge=0, lt=1)
-    start_from: Path | None = setting(None, "A checkpoint to fine-tune, as `--from`.")
+    start_from: UserPath | None = setting(None, "A checkpoint to fine-tune, as `--from`.")
     rehearse: bool = setting(True, "With --from, mix in the earlier run's corpus.")
     device: Literal["auto", "cpu", "cuda", "mps"] = setting("auto", "`auto` prefers CUDA.")
     precision: Literal["float32", "bfloat16"] | None = setting(None, "Of training's products.")
@@ -147,9 +157,16 @@ class DecodingConfig(Section):
     fallback: str | None = setting(None, "The reply when confidence is low.", min_length=1)
     fallback_threshold: float | None = setting(None, "Low means below this.", ge=0, le=1)
 
+    @field_validator("no_repeat_ngram")
+    @classmethod
+    def _is_a_run(cls, length: int | None) -> int | None:
+        if length == 1:
+            raise ValueError("must be at least 2, or 0 for no limit")
+        return length
+
 
 class Config(Section):
-    output: Path | None = setting(None, "The run folder; else runs/ plus a name.")
+    output: UserPath | None = setting(None, "The run folder; else runs/ plus a name.")
     seed: int = setting(1, "Seeds the split, the weights and the batches.", ge=0, lt=2**63)
     data: DataConfig = Field(default_factory=DataConfig)
     vocabulary: VocabularyConfig = Field(default_factory=VocabularyConfig)

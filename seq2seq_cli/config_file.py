@@ -19,6 +19,8 @@ from seq2seq_cli.files import BUNDLE, RUNS
 Settings = dict[str, Any]
 CORPUS_KEYS = ("data.train", "data.valid", "data.test")
 PATH_KEYS = ("output", *CORPUS_KEYS, "training.start_from")
+BUDGET_KEYS = ("training.max_minutes", "training.max_epochs", "training.max_steps")
+_ALTERNATIVES = (BUDGET_KEYS, ("training.batch_tokens", "training.batch_size"))
 RUN_HEADING = "# Written by `seq2seq train`: every setting of this run."
 _NULLS = ("", "~", "null", "Null", "NULL")
 
@@ -63,6 +65,12 @@ def flatten(config: Config) -> Settings:
 
 def without_paths(config: Config) -> Settings:
     return {key: value for key, value in flatten(config).items() if key not in PATH_KEYS}
+
+
+def overridden(lower: Mapping[str, Any], higher: Mapping[str, Any]) -> Settings:
+    """`lower | higher`, except that a budget or batch limit replaces one of any kind."""
+    replaced = [key for keys in _ALTERNATIVES if any(map(higher.get, keys)) for key in keys]
+    return {**lower, **dict.fromkeys(lower.keys() & replaced), **higher}
 
 
 def within(settings: Mapping[str, Any], *sections: str) -> Settings:
@@ -112,12 +120,10 @@ def read_settings(path: str | Path) -> Settings:
     config = build_config(settings, str(path))
     for key in settings.keys() & CORPUS_KEYS:
         corpus = getattr(config.data, key.removeprefix("data."))
-        settings[key] = [path.parent / part.expanduser() for part in corpus]
+        settings[key] = [path.parent / part for part in corpus]
     if config.training.start_from:
-        settings["training.start_from"] = path.parent / config.training.start_from.expanduser()
-    settings["output"] = (
-        path.parent / config.output.expanduser() if config.output else RUNS / path.stem
-    )
+        settings["training.start_from"] = path.parent / config.training.start_from
+    settings["output"] = path.parent / config.output if config.output else RUNS / path.stem
     return settings
 
 

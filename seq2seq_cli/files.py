@@ -1,6 +1,10 @@
 """Where things live on disk, and how a file is replaced safely."""
 
 import os
+import shlex
+import subprocess
+import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -78,6 +82,11 @@ def find_model(checkpoint: str | Path | None) -> Path:
     raise UserError(f"{path}: this folder holds no checkpoint. Has `seq2seq train` saved one yet?")
 
 
+def shell_word(path: Path) -> str:
+    """A path as it must be typed in a command."""
+    return subprocess.list2cmdline([path]) if os.name == "nt" else shlex.quote(str(path))
+
+
 def write_atomically(path: Path, content: bytes) -> None:
     """Replace `path` whole or not at all, even if the disk fills or the power fails."""
     draft = path.with_name(f".{path.name}.part")
@@ -86,6 +95,11 @@ def write_atomically(path: Path, content: bytes) -> None:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
+        for _ in range(20):  # Windows won't replace a file while `chat` is reading it
+            with suppress(PermissionError):
+                draft.replace(path)
+                return
+            time.sleep(0.1)
         draft.replace(path)
     except OSError as error:
         raise UserError(

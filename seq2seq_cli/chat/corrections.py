@@ -2,13 +2,12 @@
 
 import json
 import re
-import shlex
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
 from seq2seq_cli.chat.messages import messages_line
-from seq2seq_cli.files import RUNS, RunFolder, write_atomically
+from seq2seq_cli.files import RUNS, RunFolder, shell_word, write_atomically
 from seq2seq_cli.text.normalize import gist
 
 _FILE_NAME = "corrections.jsonl"
@@ -32,7 +31,7 @@ def training_command(model_file: Path) -> str:
     outputs = (RUNS / (f"{stem}-{number}" if number > 1 else stem) for number in count(1))
     output = next(folder for folder in outputs if not folder.exists())
     paths = (shortest_name(model_file), model_file.with_name(_FILE_NAME), output)
-    base, data, new = (shlex.quote(str(path)) for path in paths)
+    base, data, new = map(shell_word, paths)
     return f"seq2seq train --from {base} --data {data} --output {new} --chat"
 
 

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -13,7 +13,7 @@ from seq2seq_cli.cli.options import (
 )
 from seq2seq_cli.cli.output import notice, print_json
 from seq2seq_cli.errors import UserError
-from seq2seq_cli.files import write_atomically
+from seq2seq_cli.files import RunFolder, write_atomically
 from seq2seq_cli.text.normalize import one_line
 
 if TYPE_CHECKING:
@@ -46,12 +46,7 @@ def evaluate(
     """
     model_file, settings = model_and_settings(checkpoint, config, settings_from(assignments, {}))
     for target in filter(None, (replies, report)):  # before minutes of work, not after
-        if target.is_dir() or not target.parent.is_dir():
-            raise UserError(f"{target}: give a file name in a folder that exists.")
-        if target.exists() and any(
-            p.exists() and target.samefile(p) for p in [model_file, *(data or ())]
-        ):
-            raise UserError(f"{target} is being read by this command. Choose another name.")
+        _require_writable(target, model_file, data or [], settings)
 
     from seq2seq_cli.cli.process import load_torch
 
@@ -72,6 +67,22 @@ def evaluate(
 
         write_atomically(report, render_report(result, model_file).encode())
         notice(f"Wrote {report}.")
+
+
+def _require_writable(
+    target: Path, model_file: Path, data: list[Path], settings: dict[str, Any]
+) -> None:
+    from seq2seq_cli.config_file import build_config, read_settings
+
+    if target.is_dir() or not target.parent.is_dir():
+        raise UserError(f"{target}: give a file name in a folder that exists.")
+    run = RunFolder.holding(model_file)
+    precious = [model_file, *data, *([run.best, run.last, run.config] if run else [])]
+    for source in (settings, read_settings(run.config) if run else {}):
+        corpus = build_config(source).data
+        precious += [*corpus.train, *corpus.valid, *corpus.test]
+    if target.exists() and any(target.resolve().is_relative_to(p.resolve()) for p in precious):
+        raise UserError(f"{target} is part of the bot or of a corpus. Choose another name.")
 
 
 def _table(result: "Evaluation") -> str:

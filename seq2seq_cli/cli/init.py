@@ -1,11 +1,10 @@
-import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from seq2seq_cli.cli.output import notice
-from seq2seq_cli.files import BUNDLE, write_new
+from seq2seq_cli.files import BUNDLE, shell_word, write_new
 
 _STARTER = """\
 # Settings for `seq2seq train --config FILE`. Paths are relative to this file.
@@ -49,6 +48,6 @@ def init(
     recipes = sorted(recipe.stem for recipe in (BUNDLE / "configs").glob("*.yaml"))
     notice(
         f"Wrote {file}. Set data.train in it, then:\n"
-        f"  seq2seq train --config {shlex.quote(str(file))}\n"
+        f"  seq2seq train --config {shell_word(file)}\n"
         f"Or use a bundled recipe, as --config NAME: {', '.join(recipes)}."
     )

@@ -52,5 +52,6 @@ def model_and_settings(
         notice(f"Using the newest run, {model_file.parent}.")
     # The file's other settings describe training, which is over.
     usable = {k: v for k, v in within(in_file, "data", "decoding").items() if v is not None}
-    usable.pop("data.context_turns", None)
+    for key in ("data.train", "data.valid", "data.context_turns", "data.max_prompt_tokens"):
+        usable.pop(key, None)  # the run knows what it really used
     return model_file, usable | given

@@ -1,4 +1,3 @@
-import shlex
 import time
 from pathlib import Path
 from typing import Annotated
@@ -8,6 +7,7 @@ import typer
 from seq2seq_cli.cli.chat import chat
 from seq2seq_cli.cli.options import Assignments, ConfigFile, settings_from
 from seq2seq_cli.cli.output import notice
+from seq2seq_cli.files import shell_word
 
 
 def train(
@@ -64,7 +64,7 @@ def train(
         )
     if not is_leader():
         return
-    folder = shlex.quote(str(run.folder))
+    folder = shell_word(run.folder)
     if not run.finished:
         notice(f"Stopped and saved. To go on:\n  seq2seq train --output {folder} --resume")
         raise typer.Exit(128 + (display.signal_received or 2))

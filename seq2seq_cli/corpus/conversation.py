@@ -19,6 +19,10 @@ class Conversation(NamedTuple):
     turns: tuple[str, ...]
     replies: Sequence[int] | None = None  # the turns to learn; None for all but the first
 
+    @property
+    def pair_count(self) -> int:
+        return len(self.turns) - 1 if self.replies is None else len(self.replies)
+
     def pairs(self, context_turns: int = 1) -> Iterator[Pair]:
         for at in range(1, len(self.turns)) if self.replies is None else self.replies:
             yield Pair(recent(self.turns, context_turns, before=at), self.turns[at])

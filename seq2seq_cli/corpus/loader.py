@@ -33,10 +33,7 @@ class Corpus:
 
     @property
     def pair_count(self) -> int:
-        return sum(
-            len(turns) - 1 if replies is None else len(replies)
-            for turns, replies in self.conversations
-        )
+        return sum(conversation.pair_count for conversation in self.conversations)
 
     def pairs(self, context_turns: int = 1) -> list[Pair]:
         return [pair for one in self.conversations for pair in one.pairs(context_turns)]

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from itertools import pairwise, starmap
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,11 +17,6 @@ MOST_HELD_OUT = 2000
 FEWEST_HELD_OUT = 8
 
 
-class Split(NamedTuple):
-    train: list[int]  # places in the corpus's pairs
-    held_out: list[int]
-
-
 def fingerprints(pairs: Iterable[Pair]) -> Fingerprints:
     """A hash of each prompt and reply that ignores case, spacing and punctuation."""
     texts = (f"{gist(pair.prompt)}\t{gist(pair.reply)}".encode() for pair in pairs)
@@ -33,40 +28,39 @@ def reply_fingerprint(reply: str) -> int:
     return int(fingerprints([Pair(("",), reply)])[0])
 
 
-def split(conversations: Sequence[Conversation], prints: Fingerprints, seed: int) -> Split:
-    """Hold out whole conversations. `prints` are the fingerprints of their pairs, in order.
+def split(conversations: Sequence[Conversation], prints: Fingerprints, seed: int) -> list[int]:
+    """The places of the pairs to hold out; none if the corpus is too small.
 
-    Conversations with the same first prompt go to the same side, and a pair that also
-    occurs on the training side is trained on. A corpus too small to split holds out nothing.
+    `prints` are the fingerprints of the conversations' pairs, in order. Whole conversations are
+    held out, but a pair that also occurs on the training side is trained on.
     """
-    sizes = [len(c.turns) - 1 if c.replies is None else len(c.replies) for c in conversations]
-    ends = np.cumsum(sizes)
+    ends = np.cumsum([0, *(conversation.pair_count for conversation in conversations)]).tolist()
     wanted = min(MOST_HELD_OUT, int(HELD_OUT_SHARE * len(prints)))
     drawn = np.random.default_rng(seed).permutation(len(conversations))[: 4 * wanted]
 
-    places: dict[str, list[range]] = {gist(conversations[at].turns[0]): [] for at in drawn}
-    for conversation, size, end in zip(conversations, sizes, ends.tolist(), strict=True):
-        if (group := places.get(gist(conversation.turns[0]))) is not None:
-            group.append(range(end - size, end))
+    # A lone pair's prompt may have other replies, so all that open with it go the same way.
+    alike: dict[str, list[range]] = {gist(conversations[at].turns[0]): [] for at in drawn}
+    for conversation, span in zip(conversations, starmap(range, pairwise(ends)), strict=True):
+        if (group := alike.get(gist(conversation.turns[0]))) is not None:
+            group.append(span)
+    long_ones = [[range(ends[at], ends[at + 1])] for at in drawn if ends[at + 1] > ends[at] + 1]
+    held = _fill(alike.values(), wanted) or _fill(long_ones, wanted)
+    if not held and len(conversations) < wanted:  # such as one long chat log: hold out its end
+        held = [range(at, at + 1) for at in range(len(prints) - wanted, len(prints))]
 
-    is_held = np.zeros(len(prints), bool)
-    held: list[range] = []
-    room = wanted
-    for group in places.values():
+    is_repeat = np.isin(prints, np.delete(prints, [at for span in held for at in span]))
+    # A conversation that is mostly repeats is an edited copy of a trained one.
+    originals = (span for span in held if is_repeat[span].mean() < 0.5)
+    places = sorted(at for span in originals for at in span)
+    places = np.compress(~np.isin(prints[places], np.delete(prints, places)), places).tolist()
+    return places if len(places) >= FEWEST_HELD_OUT else []
+
+
+def _fill(groups: Iterable[list[range]], wanted: int) -> list[range]:
+    """Whole groups with up to `wanted` pairs in all; none if they come to under half of that."""
+    held, room = [], wanted
+    for group in groups:
         if (size := sum(map(len, group))) <= room:
             room -= size
             held += group
-    if room > wanted // 2 and len(conversations) < wanted:
-        # A few very long conversations, such as one chat log: hold out the end.
-        held = [range(at, at + 1) for at in range(len(prints) - wanted, len(prints))]
-    for span in held:
-        is_held[span.start : span.stop] = True
-
-    is_repeat = np.isin(prints, prints[~is_held])
-    for span in held:
-        repeats = is_repeat[span.start : span.stop]
-        # A conversation that is mostly repeats is an edited copy of a trained one.
-        is_held[span.start : span.stop] = ~repeats & (repeats.mean() < 0.5)
-    if is_held.sum() < FEWEST_HELD_OUT:
-        is_held[:] = False
-    return Split(np.flatnonzero(~is_held).tolist(), np.flatnonzero(is_held).tolist())
+    return held if room <= wanted // 2 else []

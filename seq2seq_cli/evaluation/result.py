@@ -67,7 +67,7 @@ class Evaluation(BaseModel):
     @property
     def standing(self) -> str:
         """One sentence on how far these figures are held out."""
-        if self.recorded:
+        if self.recorded and self.trained_on == 0:
             return "Recorded while these pairs were held out; the run then trained on them too."
         if self.trained_on == 0:
             return "Held out: none of these pairs was trained on."

@@ -21,17 +21,13 @@ class GRU(nn.GRU):
             return super().forward(sequence.to(dtype), hidden)
 
     def step(self, x: Tensor, hidden: Tensor) -> Tensor:
-        """One step (Cho et al. 2014): (B, inputs) and (layers, B, H) give (layers, B, H)."""
-        width, states = self.hidden_size, list[Tensor]()
-        for layer, (w_input, w_hidden, b_input, b_hidden) in enumerate(self.all_weights):
+        """One step forwards: (B, inputs) and (layers, B, H) give (layers, B, H)."""
+        states: list[Tensor] = []
+        for layer, weights in enumerate(self.all_weights):
             if layer:
                 x = dropout(states[-1], self.dropout, self.training)
-            h = hidden[layer]
-            x_gates, x_n = linear(x, w_input, b_input).split_with_sizes([2 * width, width], dim=1)
-            h_gates, h_n = linear(h, w_hidden, b_hidden).split_with_sizes([2 * width, width], dim=1)
-            reset, update = torch.sigmoid(x_gates + h_gates).chunk(2, dim=1)
-            n = torch.tanh(x_n + reset * h_n)
-            states.append(torch.lerp(n, h.to(n.dtype), update))  # (1 − update) n + update h
+            is_lone_row = x.shape[0] == 1 and not self.training  # then one call beats a dozen
+            states.append((torch.gru_cell if is_lone_row else _cell)(x, hidden[layer], *weights))
         return torch.stack(states)
 
     def _forward_by_kernel(
@@ -61,3 +57,15 @@ class GRU(nn.GRU):
             inputs = torch.cat(outputs, dim=1) if self.bidirectional else outputs[0]
         final = self.permute_hidden(torch.stack(finals), sequence.unsorted_indices)
         return PackedSequence(inputs, *sequence[1:]), final
+
+
+def _cell(
+    x: Tensor, h: Tensor, w_input: Tensor, w_hidden: Tensor, b_input: Tensor, b_hidden: Tensor
+) -> Tensor:
+    """The GRU's equations (Cho et al. 2014)."""
+    sizes = [2 * h.shape[1], h.shape[1]]
+    x_gates, x_n = linear(x, w_input, b_input).split_with_sizes(sizes, dim=1)
+    h_gates, h_n = linear(h, w_hidden, b_hidden).split_with_sizes(sizes, dim=1)
+    reset, update = torch.sigmoid(x_gates + h_gates).chunk(2, dim=1)
+    n = torch.tanh(x_n + reset * h_n)
+    return torch.lerp(n, h.to(n.dtype), update)  # (1 − update) n + update h

@@ -8,6 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+_SMALL_PRODUCT = 500_000  # multiplications; below this, calling oneDNN costs more than it saves
+
 
 class Linear(nn.Linear):
     def forward(self, x: Tensor) -> Tensor:
@@ -16,8 +18,8 @@ class Linear(nn.Linear):
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     """x Wᵀ + b, for x of shape (rows, inputs)."""
-    prepacked = None if torch.is_grad_enabled() else getattr(weight, "prepacked", None)
-    if prepacked is not None:
+    is_worth_it = x.shape[0] * weight.numel() > _SMALL_PRODUCT and not torch.is_grad_enabled()
+    if is_worth_it and (prepacked := getattr(weight, "prepacked", None)) is not None:
         y = torch.ops.mkldnn._linear_pointwise.default(rounded(x), prepacked, bias, "none", [], "")
     elif x.is_cpu and torch.is_autocast_enabled("cpu"):
         y = F.linear(rounded(x.to(torch.get_autocast_dtype("cpu"))), weight, bias)

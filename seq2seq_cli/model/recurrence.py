@@ -2,7 +2,7 @@
 
 Autograd would record a dozen small operations at each time step. Here only what depends on the
 previous step stays in the loops; the rest is done once, for all tokens. The equations are
-those of `GRU.step`, and tests hold both to torch's own GRU.
+those of `_cell` in gru.py, and tests hold both to torch's own GRU.
 """
 
 from typing import Any

@@ -6,6 +6,8 @@ from seq2seq_cli.search.protocol import Decoding, Hypothesis, Ids, LogProbs
 from seq2seq_cli.search.rules import Drafts, Rules
 from seq2seq_cli.text.special import END, START
 
+_FEW = 8  # up to here, passes of argmax beat a partition
+
 
 def beam_search(
     decoding: Decoding,
@@ -31,11 +33,7 @@ def beam_search(
     while True:
         log_probs, decoding = decoding.step(last_ids)
         rules.apply(log_probs, drafts)
-        log_probs += totals.reshape(-1, 1)
-        first_rows = np.arange(0, totals.size, totals.shape[1])[:, None]
-        totals, choices = top_k(log_probs.reshape(len(prompts), -1), width)
-        parents, tokens = np.divmod(choices, log_probs.shape[1])
-        parents += first_rows
+        totals, parents, tokens = _best_continuations(log_probs, totals, width)
 
         for line, place in zip(*np.nonzero(tokens == END), strict=True):
             if (log_prob := float(totals[line, place])) == -np.inf:
@@ -62,15 +60,41 @@ def beam_search(
         drafts = rules.extend(drafts, parents.ravel(), last_ids)
 
 
+def _best_continuations(
+    log_probs: LogProbs, totals: LogProbs, width: int
+) -> tuple[LogProbs, Ids, Ids]:
+    """Each prompt's best new totals (P, width), with the rows and tokens that give them."""
+    (prompt_count, held), vocabulary_size = totals.shape, log_probs.shape[1]
+    first_rows = np.arange(0, totals.size, held)
+    if prompt_count == 1 or width > _FEW:
+        log_probs += totals.reshape(-1, 1)
+        best, choices = top_k(log_probs.reshape(prompt_count, -1), width)
+        parents, tokens = np.divmod(choices, vocabulary_size)
+        return best, parents + first_rows[:, None], tokens
+
+    # A batch outgrows the cache, so read each row once, and again only when its best is taken.
+    totals = totals.ravel()
+    offers = log_probs.argmax(axis=1)
+    values = log_probs[np.arange(len(offers)), offers] + totals
+    taken = []
+    for _ in range(width):
+        rows = first_rows + values.reshape(prompt_count, held).argmax(axis=1)
+        taken.append((values[rows], rows, offers[rows]))
+        log_probs[rows, offers[rows]] = -np.inf
+        offers[rows] = log_probs[rows].argmax(axis=1)
+        values[rows] = log_probs[rows, offers[rows]] + totals[rows]
+    best, parents, tokens = (np.stack(column, axis=1) for column in zip(*taken, strict=True))
+    return best, parents, tokens
+
+
 def top_k(scores: LogProbs, k: int) -> tuple[LogProbs, Ids]:
     """Each row's `k` largest values and their places, largest first. Overwrites `scores`."""
     k = min(k, scores.shape[1])
-    if k > 8:
+    if k > _FEW:
         places = np.argpartition(scores, -k, axis=1)[:, -k:]
         values = np.take_along_axis(scores, places, axis=1)
         order = np.argsort(-values, axis=1, kind="stable")
         return np.take_along_axis(values, order, axis=1), np.take_along_axis(places, order, axis=1)
-    # A few passes of argmax beat a partition.
     rows = np.arange(len(scores))
     values, places = np.empty((len(rows), k), scores.dtype), np.empty((len(rows), k), np.int64)
     for rank in range(k):

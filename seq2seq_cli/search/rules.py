@@ -1,5 +1,6 @@
 """What no strategy may say: special tokens, nothing at all, half a character, or a loop."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,10 +9,10 @@ import numpy as np
 
 from seq2seq_cli.search.loops import FREE_COPIES, Repeats, closes_loop
 from seq2seq_cli.search.protocol import Ids, LogProbs
-from seq2seq_cli.search.spelling import BLANK, TEXT, SpellingMachine
+from seq2seq_cli.search.spelling import BLANK, LONGEST_CHARACTER, TEXT, SpellingMachine
 from seq2seq_cli.text.special import END
 
-_LONGEST_CHARACTER = 4
+_SURE = math.log(0.9)
 
 
 class Drafts(NamedTuple):
@@ -33,6 +34,7 @@ class Rules:
     max_tokens: int
     min_tokens: int = 1
     no_repeat_ngram: int = 0
+    spares_sure_tokens: bool = False  # from the n-gram bar: such a repeat was taught
 
     def extend(self, drafts: Drafts, parent_rows: Ids, tokens: Ids) -> Drafts:
         ids = np.concatenate([drafts.ids[parent_rows], tokens[:, None]], axis=1)
@@ -41,15 +43,13 @@ class Rules:
     def apply(self, log_probs: LogProbs, drafts: Drafts) -> None:
         """Set barred tokens to −∞. The rest keep their values, so scores stay the model's own."""
         machine, length = self.machine, drafts.ids.shape[1]
-        if (drafts.spelling == TEXT).all():
-            log_probs[:, : machine.first_free] += machine.penalty[TEXT, : machine.first_free]
+        room = max(0, min(self.max_tokens - length, LONGEST_CHARACTER))
+        penalty = machine.penalty[room]
+        if (drafts.spelling != TEXT).any():
+            log_probs += penalty[drafts.spelling]
         else:
-            log_probs += machine.penalty[drafts.spelling]
-
-        if (room := self.max_tokens - length) <= _LONGEST_CHARACTER:
-            would_overrun = machine.still_needs[drafts.spelling] >= room
-            would_overrun[:, END] = False
-            log_probs[would_overrun] = -np.inf
+            span = machine.first_free if room else None
+            log_probs[:, :span] += penalty[TEXT, :span]
         if length < min(self.min_tokens, self.max_tokens):
             log_probs[:, END] = -np.inf
         if length > 1:
@@ -69,6 +69,8 @@ class Rules:
             repeats_ngram = (
                 0 < shared <= place + 1 and ids[-shared - period : -period] == ids[-shared:]
             )
+            if self.spares_sure_tokens and log_probs[row, ids[-period]] > _SURE:
+                repeats_ngram = False
             if repeats_ngram or (
                 may_loop and closes_loop(ids, period, self.taught_repeats, self.pieces)
             ):

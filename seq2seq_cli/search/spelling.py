@@ -7,6 +7,7 @@ import numpy as np
 from seq2seq_cli.text.special import END
 
 BLANK, TEXT, BARRED = 0, 1, 2
+LONGEST_CHARACTER = 4  # bytes
 
 # States inside a character, from the Unicode Standard's table 3-7 of well-formed sequences:
 # the range of the next byte, and the state that it leads to.
@@ -41,7 +42,10 @@ class SpellingMachine:
                 self.after[BLANK, token] = TEXT if piece.decode().strip() else BLANK
                 self.after[TEXT, token] = TEXT
         self.after[TEXT, END] = TEXT
-        self.still_needs = _TOKENS_TO_FINISH[self.after]  # tokens before the reply may end
-        self.penalty = np.where(self.after == BARRED, -np.inf, 0).astype(np.float32)
+        # (tokens of room, state, token): −∞ where the text could not be finished in that room.
+        rooms = np.arange(LONGEST_CHARACTER + 1)[:, None, None]
+        fits = _TOKENS_TO_FINISH[self.after] < rooms
+        fits[:, TEXT, END] = True
+        self.penalty = np.where(fits, np.float32(0), np.float32(-np.inf))
         # In plain text only special tokens and bytes can be barred, and their ids come first.
-        self.first_free = int(np.flatnonzero(self.after[TEXT] == BARRED)[-1]) + 1
+        self.first_free = int(np.flatnonzero(self.after[TEXT] != TEXT)[-1]) + 1

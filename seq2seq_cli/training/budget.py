@@ -24,6 +24,12 @@ class Budget:
     def elapsed(self) -> float:
         return time.monotonic() - self._origin
 
+    @property
+    def was_cut_short(self) -> bool:
+        """Whether the minutes ended it before its steps, or mostly went on setting up."""
+        is_starved = chosen(self._progress.setup_seconds) > self._seconds / 2
+        return self._progress.step < self._steps and (self._counts_steps or is_starved)
+
     def fraction(self) -> float:
         """How much is spent, from 0 to 1. Under a budget in steps, minutes only cut it short."""
         setup = chosen(self._progress.setup_seconds)

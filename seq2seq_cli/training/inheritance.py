@@ -4,11 +4,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from seq2seq_cli.config import Config
-from seq2seq_cli.config_file import PATH_KEYS, Settings, build_config, flatten, within
+from seq2seq_cli.config_file import PATH_KEYS, Settings, build_config, flatten, overridden, within
 from seq2seq_cli.errors import UserError
 
-_BUDGETS = ("training.max_minutes", "training.max_epochs", "training.max_steps")
-_BATCH_LIMITS = ("training.batch_tokens", "training.batch_size")
 _FIXED_IN_A_RUN = (
     "seed",
     "data.context_turns",
@@ -28,26 +26,25 @@ _KEPT_IN_TUNING = (
 )
 
 
-def resumed(saved: Config, given: Mapping[str, Any], notify: Callable[[str], None]) -> Config:
-    before = flatten(saved)
-    asked = _asked(given)
+def resumed(
+    saved: Config, given: Mapping[str, Any], step: int, notify: Callable[[str], None]
+) -> Config:
+    before, asked = flatten(saved), _asked(given)
     changes = {key: value for key, value in asked.items() if value != before[key]}
     _refuse(
         {k: v for k, v in changes.items() if _shapes_network(k) or k in _FIXED_IN_A_RUN},
         before,
         "a run can't change that. Leave it as it was, or start again with --overwrite.",
     )
-    for alternatives in (_BUDGETS, _BATCH_LIMITS):  # a new limit replaces the old, of any kind
-        if changes.keys() & alternatives:
-            changes |= {key: None for key in alternatives if key not in asked and before[key]}
+    after = overridden(before, changes) | asked
     minutes, earlier_minutes = changes.get("training.max_minutes"), saved.training.max_minutes
-    if minutes and "training.enough_steps" not in asked:
+    if minutes and "training.enough_steps" not in changes:  # more time is meant to be used
         growth = max(1, minutes / earlier_minutes) if earlier_minutes else 2
-        changes["training.enough_steps"] = round(before["training.enough_steps"] * growth)
-    for key, value in changes.items():
+        after["training.enough_steps"] = round(max(step, before["training.enough_steps"]) * growth)
+    for key, value in after.items():
         if key not in PATH_KEYS and value != before[key]:
             notify(f"{key} changes from {before[key]} to {value}.".replace("None", "unset"))
-    return build_config(before | changes)
+    return build_config(after)
 
 
 def fine_tuned(base: Config, given: Mapping[str, Any]) -> Config:
@@ -58,9 +55,8 @@ def fine_tuned(base: Config, given: Mapping[str, Any]) -> Config:
         before,
         "fine-tuning keeps the network and its vocabulary. Leave it out, or train without --from.",
     )
-    kept = within(before, "vocabulary", "model", "decoding") | {
-        k: before[k] for k in _KEPT_IN_TUNING
-    }
+    kept = within(before, "vocabulary", "model", "decoding")
+    kept |= {key: before[key] for key in _KEPT_IN_TUNING}
     del kept["decoding.max_tokens"]  # the new replies may be longer
     return build_config(kept | asked)
 
@@ -68,7 +64,8 @@ def fine_tuned(base: Config, given: Mapping[str, Any]) -> Config:
 def _asked(given: Mapping[str, Any]) -> Settings:
     """The settings that were given a value, in the form that `flatten` gives."""
     typed = flatten(build_config(given))
-    return {key: typed[key] for key in given if typed[key] not in (None, [])}
+    may_be_unset = "decoding.fallback"  # for the others, None leaves the choice as it was made
+    return {key: typed[key] for key in given if typed[key] not in (None, []) or key == may_be_unset}
 
 
 def _shapes_network(key: str) -> bool:

@@ -37,12 +37,17 @@ class Examples:
         reply_lengths = np.minimum(self.replies.lengths, tokenizer.config.data.max_reply_tokens)
         self.lengths = np.maximum(self.prompts.lengths, reply_lengths)
 
+    @property
+    def repeats(self) -> int:
+        """How often an epoch holds each of the corpus's own pairs."""
+        balance = len(self.material.rehearsed) / len(self.material.pairs)
+        return min(MOST_REPEATS, max(1, round(NEW_SHARE / (1 - NEW_SHARE) * balance)))
+
     def rows(self, with_split: bool) -> Indices:
         """The pairs of one epoch."""
-        own, old = len(self.material.pairs), len(self.material.rehearsed)
+        own = len(self.material.pairs)
         new = np.arange(own) if with_split else np.array(self.material.train)
-        repeats = min(MOST_REPEATS, max(1, round(NEW_SHARE / (1 - NEW_SHARE) * old / own)))
-        return np.concatenate([np.tile(new, repeats), np.arange(own, own + old)])
+        return np.concatenate([np.tile(new, self.repeats), np.arange(own, len(self.pairs))])
 
     def trained_reply_ids(self) -> NDArray[np.int32]:
         """The replies outside the held-out split, laid end to end."""

@@ -21,7 +21,7 @@ from seq2seq_cli.training.progress import Observer, Progress, Status
 from seq2seq_cli.training.tensorboard import log_to_tensorboard
 from seq2seq_cli.training.trainer import Trainer
 from seq2seq_cli.training.validation import Validator
-from seq2seq_cli.training.workers import Workers
+from seq2seq_cli.training.workers import Workers, is_leader
 
 SPLIT_SHARE = 0.5  # of the budget, before a small corpus's held-out pairs join the rest
 DIVERGED_LOSS = 100.0  # nats a token; guessing among a million tokens would cost 14
@@ -81,14 +81,17 @@ class Loop:
             progress.finished = fraction >= 1
             if self._is_validation_due(fraction):
                 progress.validated_at = fraction
-                if self._workers.rank == 0:
-                    self._validate(fraction)
-            elif self._workers.rank == 0 and (
-                stops or now - self._saved_at > self._config.save_seconds
-            ):
+                if is_leader():
+                    self._validate()
+            elif is_leader() and (stops or now - self._saved_at > self._config.save_seconds):
                 self._save(as_best=bool(self._config.learn_every_pair))
             if stops:
                 return
+        if self._budget.was_cut_short:
+            self._observer.note(
+                f"Time ran out after {progress.step:,} steps; {progress.setup_seconds:.0f} s of it "
+                "went on setting up. Raise training.max_minutes and use --resume to go on."
+            )
 
     def _step(self, fraction: float) -> None:
         progress = self.progress
@@ -112,7 +115,7 @@ class Loop:
         return is_in_it and self.progress.validated_at >= SPLIT_SHARE
 
     def _add_split(self) -> None:
-        if self._workers.rank == 0:
+        if is_leader():
             # Imported here because only small corpora need BLEU during training.
             from seq2seq_cli.evaluation.evaluate import OWN_SPLIT, assess
 
@@ -137,7 +140,7 @@ class Loop:
         self.checkpoint.network.eval()
         return Bot(self.checkpoint)
 
-    def _validate(self, fraction: float) -> None:
+    def _validate(self) -> None:
         began, progress, config = time.monotonic(), self.progress, self._config
         self._check_losses()
         is_held_out = progress.all_pairs_since is None
@@ -145,14 +148,13 @@ class Loop:
         self._require_sound(figures["train_loss"])
         if not config.learn_every_pair:
             self.checkpoint = self._validator.with_habits(self.checkpoint, figures["train_loss"])
-        if is_held_out and (fraction >= 1 or self._is_split_stage_over()):
-            self._calibrate()
 
         loss = figures["valid_loss"]
         is_best = bool(config.learn_every_pair) or progress.best_loss is None
-        is_best = is_best or loss < progress.best_loss
-        if is_best:
+        if is_best := is_best or loss < progress.best_loss:
             progress.best_loss = loss
+            if is_held_out and progress.calibrates:
+                self.checkpoint = self._validator.calibrated(self.checkpoint)
         counts = {"step": progress.step, "epoch": round(progress.epochs, 2)}
         clock = {"seconds": round(self._budget.elapsed, 2), "tokens": progress.tokens}
         progress.history.append(counts | clock | figures | {"best": is_best})
@@ -161,15 +163,6 @@ class Loop:
             log_to_tensorboard(self._folder, progress.history[-1])
         self._observer.validated(progress.history[-1], self._validator.samples(self._bot()))
         self._budget.closing_seconds = 0.3 + 1.5 * (time.monotonic() - began)
-
-    def _calibrate(self) -> None:
-        config = self.checkpoint.config
-        is_wanted = config.decoding.fallback or config.training.learn_every_pair
-        if is_wanted and config.decoding.fallback_threshold is None:
-            threshold = self._validator.fallback_threshold(self._bot())
-            decoding = config.decoding.with_defaults(fallback_threshold=threshold)
-            config = config.model_copy(update={"decoding": decoding})
-            self.checkpoint = replace(self.checkpoint, config=config)
 
     def _check_losses(self) -> None:
         if self._losses:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from seq2seq_cli.config import Config, DataConfig
+from seq2seq_cli.config import Config, DataConfig, chosen
 from seq2seq_cli.config_file import build_config, read_settings
 from seq2seq_cli.corpus.conversation import Pair
 from seq2seq_cli.corpus.loader import Corpus, load_corpus
@@ -29,10 +29,17 @@ class Material:
     train: list[int]  # places in `pairs`: those outside our own split
     held_out: list[Pair]  # data.valid, or our own split
     rehearsed: list[Pair]  # in fine-tuning, pairs of the earlier corpus
+    already_learnt: list[int]  # places kept out of the split, as the earlier model knows them
 
     @property
     def is_split(self) -> bool:
         return len(self.train) < len(self.pairs)
+
+    @cached_property
+    def has_few_replies(self) -> bool:
+        """Many wordings for each reply, as in a list of questions and answers."""
+        pairs = self.pairs + self.rehearsed
+        return 3 * len({pair.reply for pair in pairs}) <= len({pair.prompt for pair in pairs})
 
     @cached_property
     def digest(self) -> str:
@@ -45,31 +52,55 @@ class Material:
         return digest.hexdigest()
 
 
-def read_material(config: Config, rehearsable: Sequence[Pair], notify: Notify) -> Material:
+def read_material(
+    config: Config,
+    base_trained: Fingerprints | None,
+    notify: Notify,
+    already_learnt: list[int] | None = None,
+) -> Material:
+    """`base_trained` is what a model being fine-tuned has been trained on."""
     data = config.data
     corpus = _read(data.train, data, notify)
     pairs = corpus.pairs(data.context_turns)
     prints = fingerprints(pairs)
+    held = [] if data.valid else split(corpus.conversations, prints, config.seed)
+    if already_learnt is None:
+        already_learnt = (
+            []
+            if base_trained is None
+            else np.compress(np.isin(prints[held], base_trained), held).tolist()
+        )
+    held = np.setdiff1d(held, already_learnt).astype(int).tolist()
+    train = np.delete(np.arange(len(pairs)), held).tolist()
+
+    held_out = [pairs[at] for at in held]
     if data.valid:
-        train = list(range(len(pairs)))
         held_out = _read(data.valid, data, notify).pairs(data.context_turns)
         if repeats := int(np.isin(fingerprints(held_out), prints).sum()):
             notify(f"{repeats:,} of data.valid's {len(held_out):,} pairs are also in data.train.")
-    else:
-        train, held = split(corpus.conversations, prints, config.seed)
-        held_out = [pairs[at] for at in held]
+    elif held:
         notify(
             f"Split with seed {config.seed}: {len(train):,} to train on, {len(held):,} held out."
-            if held
-            else "Too few distinct pairs to hold any out: all figures are on the training pairs."
         )
-    return Material(pairs, prints, train, held_out, _rehearsal(rehearsable, pairs, config.seed))
+    else:
+        notify("Too few new, distinct pairs to hold any out: all figures are on training pairs.")
+
+    rehearsed = []
+    if base_trained is not None and config.training.rehearse:
+        earlier = _earlier_pairs(chosen(config.training.start_from), base_trained, notify)
+        rehearsed = _rehearsal(earlier, pairs, config.seed)
+        notify(
+            f"Mixing in {len(rehearsed):,} pairs of the earlier corpus, so that it is not forgotten."
+            if earlier
+            else "No earlier corpus was found to mix in, so the bot may forget what it knew."
+        )
+    return Material(pairs, prints, train, held_out, rehearsed, already_learnt)
 
 
-def earlier_pairs(model_file: Path, trained: Fingerprints, notify: Notify) -> list[Pair]:
+def _earlier_pairs(base: Path, trained: Fingerprints, notify: Notify) -> list[Pair]:
     """What a run, and the runs that it was fine-tuned from, trained on and can still be read."""
     pairs: list[Pair] = []
-    for data in _earlier_corpora(model_file):
+    for data in _earlier_corpora(base):
         try:
             pairs += _not_retaught(load_corpus(data.train, data).pairs(data.context_turns), pairs)
         except UserError as error:
@@ -79,15 +110,16 @@ def earlier_pairs(model_file: Path, trained: Fingerprints, notify: Notify) -> li
     return [pair for pair, keep in zip(pairs, was_trained, strict=True) if keep]
 
 
-def _earlier_corpora(model_file: Path) -> Iterator[DataConfig]:
+def _earlier_corpora(base: Path | None) -> Iterator[DataConfig]:
     seen = set()
-    run = RunFolder.holding(model_file)
-    while run and run.config.is_file() and run.path.resolve() not in seen:
-        seen.add(run.path.resolve())
+    while base and base not in seen:
+        seen.add(base)
+        run = RunFolder(base) if base.is_dir() else RunFolder.holding(base)
+        if not (run and run.config.is_file()):
+            return
         config = build_config(read_settings(run.config))
         yield config.data
         base = config.training.start_from if config.training.rehearse else None
-        run = base and (RunFolder(base) if base.is_dir() else RunFolder.holding(base))
 
 
 def _rehearsal(earlier: Sequence[Pair], new: Sequence[Pair], seed: int) -> list[Pair]:

@@ -40,7 +40,7 @@ def plan_vocabulary(config: Config, material: Material) -> tuple[Config, Vocabul
         "vocabulary",
         fold_prompts=_teaches_answers(config, material)
         and _folding_is_safe(config, material.pairs),
-        whole_replies=config.vocabulary.kind == "subword" and _has_few_replies(material.pairs),
+        whole_replies=config.vocabulary.kind == "subword" and material.has_few_replies,
         spaced_punctuation=has_spaced_punctuation(pair.reply for pair in pairs[:5000]),
     )
     kind = config.vocabulary.kind
@@ -96,7 +96,7 @@ class _Epoch(NamedTuple):
 
 def _plan_answers(config: Config, examples: Examples, epoch: _Epoch) -> Config:
     """Each prompt has a right reply, to be given however the prompt is worded."""
-    is_closed = _has_few_replies(examples.pairs)  # then unseen wordings matter most; else recall
+    is_closed = examples.material.has_few_replies  # then new wordings matter most
     config = _fill(
         config,
         "model",
@@ -107,7 +107,7 @@ def _plan_answers(config: Config, examples: Examples, epoch: _Epoch) -> Config:
         pooling=True,
     )
     config = _with_batch(config, max(200, min(900 if is_closed else 1500, epoch.tokens // 8)))
-    epochs = 5 if examples.material.rehearsed else 40 if is_closed else 60
+    epochs = max(5, (40 if is_closed else 60) // examples.repeats)
     steps = max(_FEWEST_STEPS, epochs * epoch.steps(config.training))
     config = _fill(
         config,
@@ -177,10 +177,11 @@ def _with_schedule(config: Config, minutes: float, steps: float, rate: float) ->
     )
 
 
-def reply_shares(config: Config, pairs: Sequence[Pair]) -> dict[int, float]:
+def reply_shares(config: Config, examples: Examples) -> dict[int, float]:
     """A prompt with four taught replies gives each a quarter, however sure the model is."""
-    if len(pairs) > SMALL_CORPUS and not _has_few_replies(pairs):
+    if not _teaches_answers(config, examples.material):
         return {}
+    pairs = examples.pairs
     contexts = [tuple(as_read(turn, config.vocabulary) for turn in pair.context) for pair in pairs]
     asked = Counter(contexts)
     shares = defaultdict(list)
@@ -211,12 +212,7 @@ def require_memory(config: Config, vocabulary_size: int) -> None:
 
 
 def _teaches_answers(config: Config, material: Material) -> bool:
-    return bool(config.training.learn_every_pair) or _has_few_replies(material.pairs)
-
-
-def _has_few_replies(pairs: Sequence[Pair]) -> bool:
-    """Many wordings for each reply, as in a list of questions and answers."""
-    return 3 * len({pair.reply for pair in pairs}) <= len({pair.prompt for pair in pairs})
+    return bool(config.training.learn_every_pair) or material.has_few_replies
 
 
 def _folding_is_safe(config: Config, pairs: Sequence[Pair]) -> bool:
@@ -230,7 +226,7 @@ def _folding_is_safe(config: Config, pairs: Sequence[Pair]) -> bool:
         merged.setdefault(as_read(prompt, folding), own).isdisjoint(own)
         for prompt, own in replies.items()
     )
-    return clashes <= 0.005 * len(replies)
+    return clashes <= (0.005 * len(replies) if len(pairs) > SMALL_CORPUS_WITH_VALID else 0)
 
 
 def _texts(config: Config, pairs: Sequence[Pair]) -> list[str]:

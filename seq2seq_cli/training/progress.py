@@ -11,6 +11,8 @@ class Progress:
     """Saved in last.safetensors."""
 
     data_digest: str
+    already_learnt: list[int]  # see Material
+    calibrates: bool  # whether the fallback threshold was left for training to set
     step: int = 0
     tokens: int = 0
     epochs: float = 0.0

@@ -1,27 +1,24 @@
-"""A run's starting point: a new network, another run's network, or its own last save."""
+"""A run's starting point: a new network, or another run's."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
 from seq2seq_cli.checkpoint import Checkpoint, Habits
-from seq2seq_cli.config import Config, chosen
-from seq2seq_cli.config_file import PATH_KEYS, build_config, flatten, read_settings
-from seq2seq_cli.corpus.conversation import Pair
-from seq2seq_cli.errors import UserError
-from seq2seq_cli.files import RunFolder, find_model
+from seq2seq_cli.config import Config
+from seq2seq_cli.config_file import build_config, flatten
+from seq2seq_cli.files import find_model
 from seq2seq_cli.model.network import Seq2Seq
 from seq2seq_cli.search.loops import taught_repeats
 from seq2seq_cli.text.tokenizer import Tokenizer
 from seq2seq_cli.text.vocabulary import Vocabulary
 from seq2seq_cli.training import inheritance, plan
 from seq2seq_cli.training.lessons import Examples
-from seq2seq_cli.training.material import Notify, earlier_pairs, read_material
+from seq2seq_cli.training.material import Notify, read_material
 from seq2seq_cli.training.progress import Progress
-from seq2seq_cli.training.workers import choose_device, is_leader
+from seq2seq_cli.training.workers import choose_device
 
 
 class Start(NamedTuple):
@@ -38,7 +35,7 @@ def begin(settings: Mapping[str, Any], notify: Notify) -> Start:
     device = choose_device(config.training.device)
     left_open = [key for key, value in flatten(config).items() if value is None]
 
-    material = read_material(config, _rehearsable(config, base, notify) if base else [], notify)
+    material = read_material(config, base.trained if base else None, notify)
     config = plan.plan_purpose(config, material)
     if base:
         vocabulary = plan.grown_vocabulary(config, material, base.vocabulary)
@@ -52,12 +49,12 @@ def begin(settings: Mapping[str, Any], notify: Notify) -> Start:
     values = flatten(config)
     notify("Chose " + " ".join(f"{k}={values[k]}" for k in left_open if values[k] is not None))
 
-    network = _network(config, vocabulary, examples, base)
+    network = build_network(config, vocabulary, examples, base)
     size = sum(weight.numel() for weight in network.parameters())
     notify(f"The network has {size:,} weights and a vocabulary of {len(vocabulary):,} tokens.")
     habits = Habits(
         repeats=taught_repeats(examples.replies.ids),
-        reply_shares=plan.reply_shares(config, examples.pairs),
+        reply_shares=plan.reply_shares(config, examples),
     )
     trained = np.unique(material.prints[material.train])
     if base:
@@ -68,55 +65,14 @@ def begin(settings: Mapping[str, Any], notify: Notify) -> Start:
         )
         trained = np.union1d(trained, base.trained)
     checkpoint = Checkpoint(config, vocabulary, network, habits, trained, step=0)
-    return Start(checkpoint, examples, Progress(material.digest))
-
-
-def resume(folder: RunFolder, settings: Mapping[str, Any], notify: Notify) -> Start:
-    checkpoint = Checkpoint.load(folder.last)
-    if checkpoint.progress is None:
-        raise UserError(f"{folder.last}: this file holds no training state. Use it with --from.")
-    progress = Progress(**checkpoint.progress)
-    is_behind = not folder.best.is_file() or (
-        folder.best.stat().st_mtime_ns < folder.last.stat().st_mtime_ns
+    may_decline = bool(config.decoding.fallback or config.training.learn_every_pair)
+    calibrates = may_decline and config.decoding.fallback_threshold is None
+    return Start(
+        checkpoint, examples, Progress(material.digest, material.already_learnt, calibrates)
     )
-    if progress.is_best and is_behind and is_leader():  # killed between the two files
-        replace(checkpoint, progress=None, optimizer={}).save(folder.best)
-    # A checkpoint holds no paths; those are in the run's config.yaml.
-    recorded = read_settings(folder.config) if folder.config.is_file() else {}
-    paths = {key: recorded.get(key) for key in PATH_KEYS}
-    saved = build_config(flatten(checkpoint.config) | paths)
-    config = inheritance.resumed(saved, settings, notify)
-    if not config.data.train:
-        raise UserError(f"{folder.config} is missing, so name the run's corpus with --data.")
-
-    rehearsable = _rehearsable(config, checkpoint, notify) if config.training.start_from else []
-    material = read_material(config, rehearsable, notify)
-    if material.digest != progress.data_digest:
-        raise UserError(
-            f"{folder.path}: the data has changed since this run began (data.train, data.valid "
-            "or a corpus mixed in). Fine-tune on it with --from, or start again with --overwrite."
-        )
-    budgets = ("max_minutes", "max_epochs", "max_steps", "enough_steps")
-    if any(getattr(config.training, key) != getattr(saved.training, key) for key in budgets):
-        progress.finished, progress.validated_at = False, 0.0
-    examples = Examples(material, Tokenizer(checkpoint.vocabulary, config))
-    network = _network(config, checkpoint.vocabulary, examples, checkpoint)  # for a new dropout
-    return Start(replace(checkpoint, config=config, network=network), examples, progress)
 
 
-def _rehearsable(config: Config, base: Checkpoint, notify: Notify) -> list[Pair]:
-    if not config.training.rehearse:
-        return []
-    pairs = earlier_pairs(find_model(chosen(config.training.start_from)), base.trained, notify)
-    notify(
-        f"Mixing in the earlier corpus ({len(pairs):,} pairs), so that it is not forgotten."
-        if pairs
-        else "No earlier corpus was found to mix in, so the bot may forget what it knew."
-    )
-    return pairs
-
-
-def _network(
+def build_network(
     config: Config, vocabulary: Vocabulary, examples: Examples, base: Checkpoint | None
 ) -> Seq2Seq:
     torch.default_generator.manual_seed(config.seed)

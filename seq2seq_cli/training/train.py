@@ -15,12 +15,13 @@ from seq2seq_cli.config_file import (
     RUN_HEADING,
     Settings,
     build_config,
+    overridden,
     read_settings,
     to_yaml,
 )
 from seq2seq_cli.errors import UserError
 from seq2seq_cli.files import BUNDLE, RUNS, RunFolder, write_atomically
-from seq2seq_cli.training import setup
+from seq2seq_cli.training import resuming, setup
 from seq2seq_cli.training.loop import Loop
 from seq2seq_cli.training.progress import Observer, Record
 from seq2seq_cli.training.tensorboard import require_tensorboard
@@ -66,12 +67,17 @@ def train(
     given = _gather(config, given, resume)
     folder = RunFolder(Path(given["output"]))
 
-    with _locked(folder), _memory_guard(folder), torch.random.fork_rng(), torch.enable_grad():
+    with (
+        _locked(folder),
+        _memory_guard(folder),
+        torch.random.fork_rng(devices=[]),
+        torch.enable_grad(),
+    ):
         is_resumed = resume and folder.last.is_file()
         if is_resumed:
-            start = setup.resume(folder, given, observer.note)
+            start = resuming.resume(folder, given, observer.note)
             if start.progress.finished:
-                observer.note(f"{folder.path} is already trained. --overwrite would start again.")
+                observer.note(f"{folder.path} is already trained. Give a longer budget to go on.")
                 return Run(folder.path, True, start.progress.history)
             observer.note(f"Resuming from step {start.progress.step:,}.")
         else:
@@ -89,20 +95,21 @@ def train(
         return Run(folder.path, loop.progress.finished, loop.progress.history)
 
 
-def _gather(config: str | Path | None, given: Settings, resume: bool) -> Settings:
+def _gather(config: str | Path | None, flags: Settings, resume: bool) -> Settings:
     """All settings in order of precedence, with an output folder and absolute corpus paths."""
-    given = (read_settings(config) if config else {}) | given
+    given = overridden(read_settings(config) if config else {}, flags)
     typed = build_config(given)
-    if typed.output is None and typed.data.train:
-        corpus = typed.data.train[0].resolve()
-        given["output"] = RUNS / (corpus.name.partition(".")[0] or "bot")
-    folder = RunFolder(Path(given.get("output") or RUNS / BUNDLED_RECIPE.stem))
+    name = typed.data.train[0].resolve().name if typed.data.train else BUNDLED_RECIPE.name
+    folder = RunFolder(typed.output or RUNS / (name.partition(".")[0] or "bot"))
     if resume and folder.config.is_file() and not folder.last.is_file():
-        given = read_settings(folder.config) | given  # killed before its first save
+        given = overridden(read_settings(folder.config), given)  # killed before its first save
     elif not (typed.data.train or (resume and folder.last.is_file())):
         if typed.training.start_from:
             raise UserError("--from needs the new pairs to learn. Name them with --data.")
-        given = read_settings(BUNDLED_RECIPE) | given
+        if resume and given.keys() == {"output"}:
+            raise UserError(f"{folder.path} holds no run to resume. Check --output, or add --data.")
+        given = overridden(read_settings(BUNDLED_RECIPE), given)
+        _require_bundled(folder, given["data.train"])
 
     typed = build_config(given)
     for key in given.keys() & CORPUS_KEYS:
@@ -112,15 +119,23 @@ def _gather(config: str | Path | None, given: Settings, resume: bool) -> Setting
     return given | {"output": folder.path}
 
 
+def _require_bundled(folder: RunFolder, corpus: list[Path]) -> None:
+    """Leaving out --data must not put the small-talk bot in the place of someone's own."""
+    if folder.model and folder.config.is_file():
+        trained_on = read_settings(folder.config).get("data.train", [])
+        if [path.parts[-2:] for path in trained_on] != [path.parts[-2:] for path in corpus]:
+            raise UserError(f"{folder.path} holds a bot of your own. Name its corpus with --data.")
+
+
 def _require_free(folder: RunFolder, given: Settings, overwrite: bool) -> None:
     base = given.get("training.start_from")
     if base and folder.path.resolve() in (base, base.parent if base.is_file() else None):
         raise UserError(f"{folder.path} is the run being fine-tuned. Choose another --output.")
     if folder.model and not overwrite:
-        resuming = "Continue it with --resume, replace" if folder.last.is_file() else "Replace"
+        choices = "Continue it with --resume, replace" if folder.last.is_file() else "Replace"
         raise UserError(
             f"{folder.path} already holds a trained run. "
-            f"{resuming} it with --overwrite, or choose another --output."
+            f"{choices} it with --overwrite, or choose another --output."
         )
     if folder.config.is_file() and not folder.config.read_bytes().startswith(RUN_HEADING.encode()):
         raise UserError(f"{folder.config} would be overwritten. Choose another --output.")

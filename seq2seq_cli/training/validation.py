@@ -16,8 +16,8 @@ HELD_OUT_PAIRS = 1000
 TRAINING_PAIRS = 200
 # In open conversation the right prompt saves a tenth of the loss; in translation, most of it.
 OPEN_CONVERSATION_GAIN = 0.3
-REFUSED_RIGHT_ANSWERS = 0.02
-THRESHOLD_RANGE = (0.1, 0.5)
+REFUSED_GOOD_REPLIES = 0.02
+LOWEST_THRESHOLD, HIGHEST_THRESHOLD = 0.1, 0.5
 
 
 class Validator:
@@ -48,20 +48,26 @@ class Validator:
         is_open = train_loss > (1 - OPEN_CONVERSATION_GAIN) * unprompted
         return replace(checkpoint, habits=replace(checkpoint.habits, open_conversation=is_open))
 
-    def fallback_threshold(self, bot: Bot) -> float:
-        """The confidence that nearly all right answers to held-out prompts reach."""
-        accepted = set(self._held_out)
-        replies = bot.with_settings({"decoding.strategy": "beam"}).replies(
-            pair.context for pair in self._held_out
-        )
-        right = [
+    def calibrated(self, checkpoint: Checkpoint) -> Checkpoint:
+        """Set the fallback threshold to what nearly all good held-out replies reach."""
+        bot = Bot(checkpoint).with_settings({"decoding.fallback": None})
+        if checkpoint.habits.open_conversation:  # any reply may be good, and none is sure
+            pairs, limits = self._held_out[:100], (0.0, HIGHEST_THRESHOLD)
+        else:
+            pairs, limits = self._held_out, (LOWEST_THRESHOLD, HIGHEST_THRESHOLD)
+        accepted = set(pairs)
+        good = [
             reply.confidence
-            for pair, reply in zip(self._held_out, replies, strict=True)
-            if Pair(pair.context, reply.raw) in accepted
+            for pair, reply in zip(pairs, bot.replies(p.context for p in pairs), strict=True)
+            if checkpoint.habits.open_conversation or Pair(pair.context, reply.raw) in accepted
         ]
-        if len(right) < 10:  # too few to tell
-            return sum(THRESHOLD_RANGE) / 2
-        return round(float(np.clip(np.quantile(right, REFUSED_RIGHT_ANSWERS), *THRESHOLD_RANGE)), 3)
+        threshold = checkpoint.habits.usual_threshold
+        if len(good) >= 10:
+            threshold = round(float(np.clip(np.quantile(good, REFUSED_GOOD_REPLIES), *limits)), 3)
+        decoding = checkpoint.config.decoding.model_copy(update={"fallback_threshold": threshold})
+        return replace(
+            checkpoint, config=checkpoint.config.model_copy(update={"decoding": decoding})
+        )
 
 
 def _sample(places: Sequence[int], count: int) -> list[int]:

@@ -45,7 +45,7 @@ class Workers:
         if self.count == 1:
             return module
         ids = [self.device] if self.device.type == "cuda" else None
-        return nn.parallel.DistributedDataParallel(module, ids, broadcast_buffers=False)
+        return nn.parallel.DistributedDataParallel(module, ids)
 
     def largest(self, *values: float) -> list[float]:
         """Each value's maximum over the workers, so that all take the same decisions."""

@@ -9,7 +9,8 @@ from seq2seq_cli.corpus.split import fingerprints, split
 
 def sides(conversations, seed=1):
     pairs = [pair for conversation in conversations for pair in conversation.pairs()]
-    return [[pairs[at] for at in side] for side in split(conversations, fingerprints(pairs), seed)]
+    held = split(conversations, fingerprints(pairs), seed)
+    return [pair for at, pair in enumerate(pairs) if at not in held], [pairs[at] for at in held]
 
 
 def dialogues(count, turns=4):
@@ -35,6 +36,10 @@ def test_repeats_stay_on_one_side_whatever_their_case_and_punctuation(seed):
 def test_a_tiny_corpus_is_not_split_and_one_long_log_gives_its_end():
     assert sides(dialogues(20, turns=2))[1] == []
     assert sides(dialogues(1, turns=501))[1] == list(dialogues(1, turns=501)[0].pairs())[-40:]
+
+
+def test_conversations_that_all_open_alike_are_still_split():
+    assert len(sides([Conversation(("Hello", *c.turns)) for c in dialogues(200)])[1]) == 64
 
 
 def test_earlier_turns_join_the_prompt():

@@ -13,7 +13,7 @@ import torch
 from filelock import FileLock
 from safetensors.torch import load_file
 
-from seq2seq_cli import Bot, UserError, train
+from seq2seq_cli import Bot, UserError, evaluate, train
 from seq2seq_cli.training.progress import Observer
 from seq2seq_cli.training.trainer import Trainer
 
@@ -183,3 +183,39 @@ def test_two_workers_learn_what_one_does_and_resume_its_run(sums_file, tmp_path)
     )
     assert result.returncode == 0 and result.stderr.count("The bot is in") == 1, result.stderr
     assert_same_weights(alone.folder, shared.folder, tolerance=1e-3)
+
+
+def test_new_decoding_settings_reach_a_finished_run(taught_run, tmp_path):
+    folder = shutil.copytree(taught_run, tmp_path / "copy")
+    assert train(output=folder, resume=True, settings={"decoding.fallback": "Pardon?"}).finished
+    assert Bot.load(folder).decoding.fallback == "Pardon?"
+
+
+def test_an_edit_to_the_runs_config_is_applied_and_named(stopped):
+    config, observer = stopped / "config.yaml", StopAfter(99)
+    config.write_text(config.read_text().replace("max_steps: 40", "max_steps: 15"))
+    assert train(output=stopped, resume=True, observer=observer).history[-1]["step"] == 15
+    assert "training.max_steps changes from 40 to 15." in observer.notes
+
+
+def test_leaving_out_the_data_never_puts_small_talk_in_a_runs_place(stopped, tmp_path):
+    with pytest.raises(UserError, match="a bot of your own"):
+        train(output=stopped, overwrite=True)
+    with pytest.raises(UserError, match="no run to resume"):
+        train(output=tmp_path / "typo", resume=True)
+
+
+def test_evaluate_writes_over_no_corpus(seq2seq, stopped):
+    command = ["evaluate", "--checkpoint", stopped, "--replies", "sums.tsv"]
+    assert "corpus" in seq2seq(*command, status=2).stderr
+
+
+def test_fine_tuning_resumes_exactly_and_holds_out_nothing_that_was_learnt(sums_file, tmp_path):
+    base = train(sums_file, tmp_path / "base", settings=SETTINGS).folder
+    grown = tmp_path / "grown.tsv"
+    grown.write_text(sums_file.read_text() + "".join(f"new {n}\tnew\n" for n in range(200)))
+    tuning = {"start_from": base, "settings": {"training.max_steps": 10}}
+    whole = train(grown, tmp_path / "whole", **tuning).folder
+    broken = train(grown, tmp_path / "broken", observer=StopAfter(7), **tuning).folder
+    assert_same_weights(whole, train(output=broken, resume=True).folder)
+    assert evaluate(whole).recorded and evaluate(whole).trained_on == 0

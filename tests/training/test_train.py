@@ -124,3 +124,10 @@ def test_a_run_moves_between_devices(device, taught, taught_file, tmp_path):
         settings = {"training.device": on, "training.max_steps": steps}
         run = train(taught_file, tmp_path, settings=settings, resume=True)
     assert replies(run, taught) == list(taught.values())
+
+
+def test_a_second_bare_train_keeps_the_bundled_bot(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    first = train(settings=QUICK)
+    assert Bot.load().checkpoint.config.training.max_minutes is None  # steps replace the recipe's
+    assert train() == first

@@ -1,0 +1,74 @@
+"""The manual says what the code does."""
+
+import re
+import shlex
+import shutil
+
+import pytest
+from typer.testing import CliRunner
+
+import seq2seq_cli
+from seq2seq_cli.cli import process
+from seq2seq_cli.cli.main import app
+from seq2seq_cli.config_file import FIELDS
+from seq2seq_cli.files import BUNDLE
+
+PAGES = [BUNDLE / "README.md", *sorted(BUNDLE.glob("docs/*.md"))]
+TINY = {"training.max_steps": 2}
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+def commands(page):
+    lines = "".join(blocks(page, "sh")).splitlines()
+    return [line for line in lines if line.startswith("seq2seq ")]
+
+
+@pytest.fixture
+def readers_folder(tmp_path, monkeypatch):
+    """The files that the examples speak of."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(process, "load_torch", lambda: None)  # this process is not ours to tune
+    shutil.copy(BUNDLE / "data/faq-sample.csv", "faq.csv")
+    for name in ("more.csv", "unseen.csv"):
+        (tmp_path / name).write_text("question,answer\nAny cake?,Only on Fridays.\n")
+    (tmp_path / "bot.yaml").write_text("data:\n  train: faq.csv\n")
+    seq2seq_cli.train("faq.csv", settings=TINY)
+
+
+@pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=lambda page: page.name)
+def test_the_documented_commands_run(page, readers_folder):
+    for line in commands(page):
+        arguments = shlex.split(line.partition(" < ")[0], comments=True)[1:]
+        if arguments[0] == "train":
+            arguments += ["--set", "training.max_steps=2"]
+            arguments += [] if "--resume" in arguments else ["--overwrite"]
+        result = CliRunner().invoke(app, arguments, input="Hello\n", catch_exceptions=False)
+        assert result.exit_code == 0, f"{line}\n{result.output}"
+
+
+def test_the_documented_python_runs(readers_folder, monkeypatch, capsys):
+    train = seq2seq_cli.train
+    monkeypatch.setattr(
+        seq2seq_cli, "train", lambda *paths, settings: train(*paths, settings=settings | TINY)
+    )
+    [example] = blocks(BUNDLE / "docs/python-api.md", "python")
+    exec(example, {})
+    assert "Hello" in capsys.readouterr().out
+
+
+def test_the_settings_table_matches_the_schema():
+    text = (BUNDLE / "docs/configuration.md").read_text(encoding="utf-8").split("## Settings")[1]
+    rows = re.findall(r"^\| `(\S+)` \| (.*?) \| (.*?)(?: One of .*)? \|$", text, re.MULTILINE)
+    assert rows == [
+        (key, "unset" if f.default in (None, ()) else f"`{f.default}`".lower(), f.description)
+        for key, f in FIELDS.items()
+    ]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
