@@ -16,6 +16,7 @@ AT_PEER_SIZE = {
     "model.hidden_size": Network().hidden_size,
     "model.dropout": Network().dropout,
     "model.bigrams": 0,
+    "model.mentions": False,
 }
 
 Results = dict[str, Any]  # one side's figures for one part, as saved in JSON

@@ -11,6 +11,7 @@ model:
   normalize: false
   spelling_buckets: 0
   bigrams: 0
+  mentions: false
   pooling: false
 training:
   batch_size: 64

@@ -100,6 +100,7 @@ class ModelConfig(Section):
         None, "Rows for hashed letter groups of the prompt; 0 for none.", ge=0, le=2**22
     )
     bigrams: int | None = setting(None, "Common token pairs with own vectors.", ge=0, le=2**22)
+    mentions: bool | None = setting(None, "Favour the rare tokens that the prompt holds.")
     pooling: bool | None = setting(None, "Add the prompt's peak states to the decoder's start.")
 
 

@@ -12,6 +12,7 @@ from seq2seq_cli.config import ModelConfig, chosen
 from seq2seq_cli.model.attention import LuongAttention, Memory
 from seq2seq_cli.model.embedding import Bigrams, Embedding
 from seq2seq_cli.model.gru import GRU
+from seq2seq_cli.model.mentions import Mentions
 from seq2seq_cli.model.ops import Linear, dropout, linear
 from seq2seq_cli.model.packing import Sequences
 from seq2seq_cli.text.special import START
@@ -23,18 +24,31 @@ class DecoderState(NamedTuple):
     hidden: Tensor  # (layers, R, H)
     fed: Tensor | None  # the last attentional state (R, H), with input feeding
     read: Tensor  # the token read last (R)
+    prompt_ids: Tensor  # (R, S) with mentions, else (R, 0)
     memory: Memory
 
     def select(self, parent_rows: NDArray[np.int64]) -> "DecoderState":
         """The state for a grid (B', K) of present rows; each line of it keeps to one prompt."""
-        hidden, fed, read, memory = self
+        hidden, fed, read, prompt_ids, memory = self
         prompt_count = memory.states.shape[0]
         prompts = parent_rows[:, 0] // (read.shape[0] // prompt_count)
         if prompts.tolist() != list(range(prompt_count)):
             memory = memory.select(torch.from_numpy(prompts).to(read.device))
         rows = torch.from_numpy(parent_rows.ravel()).to(read.device)
         fed = None if fed is None else fed.index_select(0, rows)
-        return DecoderState(hidden.index_select(1, rows), fed, read.index_select(0, rows), memory)
+        read, prompt_ids = read.index_select(0, rows), prompt_ids.index_select(0, rows)
+        return DecoderState(hidden.index_select(1, rows), fed, read, prompt_ids, memory)
+
+
+class Readout(NamedTuple):
+    """What the output layer reads, for N tokens."""
+
+    features: Tensor  # (N, H)
+    mentioned: Tensor  # ids (N, S) with mentions, else (N, 0)
+    boosts: Tensor  # added to their logits
+
+    def chunks(self, size: int) -> list["Readout"]:
+        return [Readout(*parts) for parts in zip(*(x.split(size) for x in self), strict=True)]
 
 
 class LuongAttnDecoderRNN(nn.Module):
@@ -62,6 +76,7 @@ class LuongAttnDecoderRNN(nn.Module):
             if config.tie_embeddings
             else nn.Parameter(torch.randn(vocabulary_size, width) * width**-0.5)
         )
+        self.mentions = Mentions(vocabulary_size, width) if config.mentions else None
         self.output_bias = nn.Parameter(torch.zeros(vocabulary_size))
 
     @property
@@ -76,7 +91,10 @@ class LuongAttnDecoderRNN(nn.Module):
         else:
             memory = self.attention.remember(states, prompts)
         fed = torch.zeros_like(final[0]) if self.input_feeding else None
-        return DecoderState(final, fed, torch.full_like(prompts.ids[:, 0], START), memory)
+        read = torch.full_like(prompts.ids[:, 0], START)
+        return DecoderState(
+            final, fed, read, prompts.ids[:, : None if self.mentions else 0], memory
+        )
 
     def step(self, last_ids: Tensor, state: DecoderState) -> tuple[Tensor, DecoderState, Tensor]:
         """One token a row, (R, 1), gives logits (R, V), the new state and weights (R, S)."""
@@ -85,29 +103,34 @@ class LuongAttnDecoderRNN(nn.Module):
         ids = last_ids.view(-1)
         embedded = self._embed(state.read, ids)
         hidden, a, weights = self._advance(embedded, state.hidden, state.fed, state.memory)
-        state = DecoderState(hidden, a if self.input_feeding else None, ids, state.memory)
-        return self.logits(self._features(a)), state, weights
+        state = state._replace(hidden=hidden, fed=a if self.input_feeding else None, read=ids)
+        return self.logits(self._readout(a, state.prompt_ids)), state, weights
 
-    def forward(self, replies: Sequences, state: DecoderState) -> Tensor:
-        """Every step at once, by teacher forcing: what `logits` reads for each token (N, H)."""
+    def forward(self, replies: Sequences, state: DecoderState) -> Readout:
+        """Every step at once, by teacher forcing, for each packed token."""
         embedded = replies.for_gru(self._embed(replies.preceding(2), replies.preceding(1)))
         if self.input_feeding:
-            return self._features(self._unroll(embedded, state))
-        h = self.gru(embedded, state.hidden)[0].data
-        if self.attention is None:
-            return self._features(self._attentional(h, None))
-        contexts, _ = self.attention(h, state.memory, replies.pad)
-        return self._features(self._attentional(h, replies.pack(contexts)))
+            a = self._unroll(embedded, state)
+        else:
+            h, context = self.gru(embedded, state.hidden)[0].data, None
+            if self.attention is not None:
+                context = replies.pack(self.attention(h, state.memory, replies.pad)[0])
+            a = self._attentional(h, context)
+        return self._readout(a, state.prompt_ids[replies.rows])
 
-    def logits(self, features: Tensor) -> Tensor:
-        return linear(features, self.output_weight, self.output_bias)  # equation 6
+    def logits(self, readout: Readout) -> Tensor:
+        features, mentioned, boosts = readout
+        logits = linear(features, self.output_weight, self.output_bias)  # equation 6
+        return logits.scatter_add_(1, mentioned, boosts) if mentioned.shape[1] else logits
 
     def _attentional(self, h: Tensor, context: Tensor | None) -> Tensor:
         joined = h if context is None else torch.cat([h, context.to(h.dtype)], dim=-1)
         return torch.tanh(self.combine(joined))  # equation 5
 
-    def _features(self, a: Tensor) -> Tensor:
-        return dropout(self.norm(a), self.dropout, self.training)
+    def _readout(self, a: Tensor, prompt_ids: Tensor) -> Readout:
+        features = dropout(self.norm(a), self.dropout, self.training)
+        boosts = features[:, :0] if self.mentions is None else self.mentions(features, prompt_ids)
+        return Readout(features, prompt_ids, boosts)
 
     def _embed(self, earlier_ids: Tensor, ids: Tensor) -> Tensor:
         pair = None if self.bigrams is None else self.bigrams(earlier_ids, ids)

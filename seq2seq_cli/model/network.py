@@ -52,11 +52,11 @@ class Seq2Seq(nn.Module):
     def log_likelihoods(self, prompts: Rows, reply_rows: Rows) -> Tensor:
         """log p(reply | prompt) for each row (B), under the exact softmax."""
         replies = Sequences(reply_rows, self.device)
-        features = self.decoder(replies, self.encode(prompts)).split(_SCORED_AT_ONCE)
+        readouts = self.decoder(replies, self.encode(prompts)).chunks(_SCORED_AT_ONCE)
         targets = replies.pack(replies.ids).split(_SCORED_AT_ONCE)
         losses = [
             F.cross_entropy(self.decoder.logits(chunk), target, reduction="none")
-            for chunk, target in zip(features, targets, strict=True)
+            for chunk, target in zip(readouts, targets, strict=True)
         ]
         return -replies.pad(torch.cat(losses)).sum(dim=1)
 

@@ -29,6 +29,11 @@ class Sequences:
         self.ids = torch.from_numpy(ids).to(device, non_blocking=True)  # (B, T)
         self.is_padding = torch.from_numpy(is_padding).to(device, non_blocking=True)  # (B, T)
 
+    @property
+    def rows(self) -> Tensor:
+        """The row that each packed token belongs to."""
+        return self.places.data // self.ids.shape[1]
+
     def pack(self, padded: Tensor) -> Tensor:
         return padded.flatten(0, 1).index_select(0, self.places.data)
 

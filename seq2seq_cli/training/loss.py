@@ -7,6 +7,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from seq2seq_cli.model.decoder import Readout
 from seq2seq_cli.model.network import Rows, Seq2Seq
 from seq2seq_cli.model.ops import rounded
 from seq2seq_cli.model.packing import Sequences
@@ -23,13 +24,13 @@ class Shortlist(NamedTuple):
 
 
 def draw_shortlist(
-    replies: Rows, weights: NDArray[np.float64], rng: np.random.Generator
+    needed: Rows, weights: NDArray[np.float64], rng: np.random.Generator
 ) -> Shortlist | None:
-    """The batch's own tokens, and rivals drawn by `weights`; None if that would save little.
+    """The `needed` tokens, and rivals drawn by `weights`; None if that would save little.
 
     Priority sampling (Duffield et al. 2007) leaves the softmax's denominator unbiased.
     """
-    targets = np.unique(np.concatenate(replies))
+    targets = np.unique(np.concatenate(needed))
     size = -(-(len(targets) + _RIVALS) // 128) * 128  # few distinct shapes keep kernels cached
     if size > 0.8 * len(weights):
         return None
@@ -53,51 +54,55 @@ class Objective(nn.Module):
     ) -> Tensor:
         device = self.network.device
         replies = Sequences(reply_rows, device)
-        features = self.network.decoder(replies, self.network.encode(prompts, nudge))
+        readout: Readout = self.network.decoder(replies, self.network.encode(prompts, nudge))
         targets = replies.pack(replies.ids)
         weight, bias = self.network.decoder.output_weight, self.network.decoder.output_bias
         if shortlist is not None:
             ids, correction = (torch.from_numpy(x).to(device, non_blocking=True) for x in shortlist)
+            places = torch.zeros_like(bias, dtype=torch.int64)
+            places[ids] = torch.arange(len(ids), device=device)
             weight, bias = weight.index_select(0, ids), bias.index_select(0, ids) + correction
-            targets = torch.searchsorted(ids, targets)
-        return linear_cross_entropy(features, weight, bias, targets)
+            readout, targets = (
+                readout._replace(mentioned=places[readout.mentioned]),
+                places[targets],
+            )
+        return output_loss(readout, weight, bias, targets)
 
 
-def linear_cross_entropy(features: Tensor, weight: Tensor, bias: Tensor, targets: Tensor) -> Tensor:
-    """cross_entropy(linear(features, weight, bias), targets, reduction="sum"), in less memory."""
-    device = features.device.type
+def output_loss(readout: Readout, weight: Tensor, bias: Tensor, targets: Tensor) -> Tensor:
+    """The summed cross-entropy of the decoder's `logits`, in less time and memory."""
+    device = weight.device.type
     dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else weight.dtype
+    operands = (x.to(dtype) for x in (readout.features, readout.boosts, weight, bias))
     with torch.autocast(device, enabled=False):
-        loss: Tensor = _LinearCrossEntropy.apply(
-            features.to(dtype), weight.to(dtype), bias.to(dtype), targets
-        )
+        loss: Tensor = _OutputLoss.apply(*operands, readout.mentioned, targets[:, None])
     return loss
 
 
-class _LinearCrossEntropy(torch.autograd.Function):
+class _OutputLoss(torch.autograd.Function):
     """Makes the gradients while each chunk's logits are at hand, and keeps only those."""
 
     @staticmethod
-    def forward(
-        ctx: Any, features: Tensor, weight: Tensor, bias: Tensor, targets: Tensor
-    ) -> Tensor:
+    def forward(ctx: Any, *inputs: Tensor) -> Tensor:
+        features, boosts, weight, bias, mentioned, targets = inputs
         d_weight, d_bias = torch.zeros_like(weight), torch.zeros_like(bias)
-        losses, d_features = [], []
-        for chunk, target in zip(
-            features.split(_CHUNK), targets[:, None].split(_CHUNK), strict=True
-        ):
-            rows, chunk = len(chunk), rounded(chunk)
-            log_probs = torch.addmm(bias, chunk, weight.T).log_softmax(dim=1)
+        losses, d_features, d_boosts = [], [], []
+        chunks = Readout(features, mentioned, boosts).chunks(_CHUNK)
+        for chunk, target in zip(chunks, targets.split(_CHUNK), strict=True):
+            rows, x = len(target), rounded(chunk.features)
+            logits = torch.addmm(bias, x, weight.T).scatter_add_(1, chunk.mentioned, chunk.boosts)
+            log_probs = logits.log_softmax(dim=1)
             losses.append(right := log_probs.gather(1, target))
             # softmax − one-hot; expm1 keeps the precision of a nearly learnt token
             d_logits = log_probs.exp_().scatter_(1, target, right.expm1())
             d_logits[rows:] = 0
             d_features.append((d_logits @ weight)[:rows])
-            d_weight.addmm_(d_logits.T, chunk)
+            d_boosts.append(d_logits.gather(1, chunk.mentioned))
+            d_weight.addmm_(d_logits.T, x)
             d_bias += d_logits.sum(0)
-        ctx.save_for_backward(torch.cat(d_features), d_weight, d_bias)
+        ctx.save_for_backward(torch.cat(d_features), torch.cat(d_boosts), d_weight, d_bias)
         return -torch.cat(losses).sum(dtype=torch.promote_types(features.dtype, torch.float32))
 
     @staticmethod
     def backward(ctx: Any, d_loss: Tensor) -> tuple[Tensor | None, ...]:
-        return (*(gradient * d_loss for gradient in ctx.saved_tensors), None)
+        return (*(gradient * d_loss for gradient in ctx.saved_tensors), None, None)

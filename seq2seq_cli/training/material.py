@@ -90,7 +90,7 @@ def read_material(
         earlier = _earlier_pairs(chosen(config.training.start_from), base_trained, notify)
         rehearsed = _rehearsal(earlier, pairs, config.seed)
         notify(
-            f"Mixing in {len(rehearsed):,} pairs of the earlier corpus, so that it is not forgotten."
+            f"Mixing in {len(rehearsed):,} earlier pairs, so that they are not forgotten."
             if earlier
             else "No earlier corpus was found to mix in, so the bot may forget what it knew."
         )

@@ -104,6 +104,7 @@ def _plan_answers(config: Config, examples: Examples, epoch: _Epoch) -> Config:
         dropout=0.25 if is_closed else 0.05,
         spelling_buckets=min(2**14, 2 ** max(10, round(math.log2(epoch.tokens)))),
         bigrams=0,
+        mentions=False,
         pooling=True,
     )
     config = _with_batch(config, max(200, min(900 if is_closed else 1500, epoch.tokens // 8)))
@@ -134,6 +135,7 @@ def _plan_conversation(config: Config, epoch: _Epoch, speed: float) -> Config:
         hidden_size=64 * max(2, round(width / 64)),
         spelling_buckets=0,
         bigrams=min(2**14, tokens // 80),
+        mentions=config.model.attention != "none",
         pooling=False,
     )
     config = _with_batch(config, min(max(500, tokens // 100), int(1150 * work**0.28)))
@@ -145,13 +147,13 @@ def _plan_conversation(config: Config, epoch: _Epoch, speed: float) -> Config:
     if training.counts_steps:
         epochs = training.max_epochs or chosen(training.max_steps) / steps_an_epoch
     # The more often a pair is seen, the more it takes to keep it from being learnt by heart.
-    restraint = round(min(0.3, 0.11 * math.log2(max(1, epochs / 2))), 2)
+    restraint = round(min(0.36, 0.15 * math.log2(max(1, epochs / 2))), 2)
     config = _fill(config, "model", dropout=restraint)
     config = _fill(
         config,
         "training",
         enough_steps=max(_FEWEST_STEPS, most_epochs * steps_an_epoch),
-        weight_decay=round(0.15 + 1.5 * restraint, 2),
+        weight_decay=round(0.15 + restraint, 2),
         prompt_noise=0.0,
         word_dropout=0.0,
         adversarial=0.0,

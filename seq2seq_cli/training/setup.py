@@ -78,9 +78,12 @@ def build_network(
     torch.default_generator.manual_seed(config.seed)
     network = Seq2Seq(vocabulary.pieces, config.model)
     weights = network.state_dict()
+    counts = examples.token_counts()
+    log_frequencies = torch.from_numpy(np.log(counts / counts.sum()))
     if config.model.normalize:  # start by knowing how common each token is
-        counts = examples.token_counts()
-        weights["decoder.output_bias"].copy_(torch.from_numpy(np.log(counts / counts.sum())))
+        weights["decoder.output_bias"].copy_(log_frequencies)
+    if network.decoder.mentions is not None:
+        network.decoder.mentions.set_rarity(log_frequencies)
     if base:
         # In a vocabulary that grew, the whole replies have moved along to make room.
         spelt, whole = base.vocabulary.speller.pieces, base.vocabulary.whole_replies

@@ -34,7 +34,8 @@ class Trainer:
         rng = np.random.default_rng([self._seed, step])
         _seed_dropout(device, int(rng.integers(2**62)) + workers.rank)
         weights = self._rival_weights
-        shortlist = None if weights is None else draw_shortlist(batch.replies, weights, rng)
+        needed = batch.replies + (batch.prompts if self._network.decoder.mentions else [])
+        shortlist = None if weights is None else draw_shortlist(needed, weights, rng)
 
         # With fewer rows than workers, the spare ones go through the motions at no weight.
         is_spare = workers.rank >= len(batch.replies)

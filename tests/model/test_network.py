@@ -18,7 +18,7 @@ CLASSIC = {
     "tie_embeddings": False,
     "directions": "sum",
 }
-CLASSIC |= {"spelling_buckets": 0, "bigrams": 0, "pooling": False}
+CLASSIC |= {"spelling_buckets": 0, "bigrams": 0, "pooling": False, "mentions": False}
 
 every_mix = pytest.mark.parametrize(
     "options",
@@ -38,8 +38,11 @@ def build(**options):
         "spelling_buckets": 32,
         "bigrams": 6,
         "pooling": True,
+        "mentions": True,
     }
     network = Seq2Seq(PIECES, ModelConfig(**defaults | options))
+    if network.decoder.mentions:
+        network.decoder.mentions.set_rarity(-torch.arange(11.0))
     if network.decoder.bigrams:
         network.decoder.bigrams.choose(torch.tensor([*REPLIES[1], *REPLIES[0]]))
     for weight in network.parameters():  # no weight may hide behind a start of 0 or 1

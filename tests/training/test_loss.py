@@ -4,17 +4,21 @@ import torch
 from torch.nn import functional as F
 from torch.testing import assert_close
 
-from seq2seq_cli.training.loss import draw_shortlist, linear_cross_entropy
+from seq2seq_cli.model.decoder import Readout
+from seq2seq_cli.training.loss import draw_shortlist, output_loss
 
 
 @pytest.mark.parametrize("tokens", [1, 37, 1100])
 def test_the_fused_loss_equals_cross_entropy_in_values_and_gradients(tokens):
     torch.manual_seed(0)
-    shapes = [(tokens, 6), (11, 6), (11,)]
+    shapes = [(tokens, 6), (tokens, 3), (11, 6), (11,)]
     inputs = [torch.randn(shape, dtype=torch.float64, requires_grad=True) for shape in shapes]
     targets = torch.randint(11, (tokens,))
-    ours = linear_cross_entropy(*inputs, targets)
-    theirs = F.cross_entropy(F.linear(*inputs), targets, reduction="sum")
+    features, boosts, weight, bias = inputs
+    mentioned = torch.randint(11, boosts.shape)
+    ours = output_loss(Readout(features, mentioned, boosts), weight, bias, targets)
+    logits = F.linear(features, weight, bias).scatter_add(1, mentioned, boosts)
+    theirs = F.cross_entropy(logits, targets, reduction="sum")
     assert_close(ours, theirs)
     assert_close(torch.autograd.grad(ours / 3, inputs), torch.autograd.grad(theirs / 3, inputs))
 
