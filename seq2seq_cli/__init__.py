@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 from seq2seq_cli.errors import UserError
 
 if TYPE_CHECKING:
-    from seq2seq_cli.bot import Bot, Reply
+    from seq2seq_cli.bot import Bot
     from seq2seq_cli.evaluation.evaluate import evaluate
+    from seq2seq_cli.reply import Reply
     from seq2seq_cli.training.train import train
 
 __version__ = "0.1.0"
@@ -16,7 +17,7 @@ __all__ = ["Bot", "Reply", "UserError", "evaluate", "train"]
 # Imported on first use, because torch takes seconds to load.
 _HOMES = {
     "Bot": "bot",
-    "Reply": "bot",
+    "Reply": "reply",
     "evaluate": "evaluation.evaluate",
     "train": "training.train",
 }

@@ -162,7 +162,8 @@ class Bot:
         replies = list(dict.fromkeys(one.ids for drawn in found for one in drawn))
         unprompted = self.log_likelihoods([[END]] * len(replies), replies)
         priors = dict(zip(replies, unprompted.tolist(), strict=True))
-        return [rank_by_information(drawn, priors, options.prior_weight) for drawn in found]
+        weights = options.prior_weight, options.length_bonus
+        return [rank_by_information(drawn, priors, *weights) for drawn in found]
 
     def _fresh_first(self, hypotheses: list[Hypothesis], turns: Sequence[str]) -> list[Hypothesis]:
         """Move echoes of the prompt and the bot's own recent replies to the back."""

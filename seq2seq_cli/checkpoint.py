@@ -57,7 +57,7 @@ class Checkpoint:
     optimizer: Mapping[str, Tensor] = field(default_factory=dict)
 
     def save(self, path: Path) -> None:
-        arrays = {
+        arrays: dict[str, NDArray[Any]] = {
             "vocabulary": np.frombuffer(self.vocabulary.speller.to_bytes(), np.uint8),
             "trained": self.trained,
             **_to_arrays("network.", self.network.state_dict()),

@@ -149,11 +149,12 @@ class DecodingConfig(Section):
     max_tokens: int | None = setting(None, "The longest reply.", ge=1, le=8192)
     min_tokens: int = setting(1, "The shortest reply.", ge=1, le=8192)
     no_repeat_ngram: int | None = setting(None, "Bar repeats of this many tokens; 0 is off.", ge=0)
-    temperature: float = setting(0.8, "Below 1 samples more safely.", gt=0, le=100)
-    top_k: int = setting(40, "Sample among this many tokens; 0 for all.", ge=0)
+    temperature: float = setting(0.85, "Below 1 samples more safely.", gt=0, le=100)
+    top_k: int = setting(20, "Sample among this many tokens; 0 for all.", ge=0)
     top_p: float = setting(0.95, "Sample within this much probability.", gt=0, le=1)
     candidates: int = setting(16, "Samples that `rank` chooses from.", ge=1, le=1000)
-    prior_weight: float = setting(0.5, "How much `rank` penalises generic replies.", ge=0, le=2)
+    prior_weight: float = setting(0.6, "How much `rank` penalises generic replies.", ge=0, le=2)
+    length_bonus: float = setting(0.55, "How much `rank` favours full sentences.", ge=0, le=10)
     seed: int = setting(0, "Seeds sampling, together with the prompt.", ge=0)
     fallback: str | None = setting(None, "The reply when confidence is low.", min_length=1)
     fallback_threshold: float | None = setting(None, "Low means below this.", ge=0, le=1)
@@ -174,3 +175,7 @@ class Config(Section):
     model: ModelConfig = Field(default_factory=ModelConfig)
     training: TrainingConfig = Field(default_factory=TrainingConfig)
     decoding: DecodingConfig = Field(default_factory=DecodingConfig)
+
+    def filled(self, section: str, **defaults: object) -> Self:
+        """`with_defaults` for one section."""
+        return self.model_copy(update={section: getattr(self, section).with_defaults(**defaults)})

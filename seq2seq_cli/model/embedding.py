@@ -86,9 +86,8 @@ class Spelling(nn.Module):
     def forward(self, prompts: Sequences) -> Tensor:
         ids = prompts.ids.flatten()
         lengths = self.lengths[ids].masked_fill(prompts.is_padding.flatten(), 0)
-        stream = self.bytes[ids][
-            torch.arange(self.MOST_BYTES, device=ids.device) < lengths[:, None]
-        ]
+        is_used = torch.arange(self.MOST_BYTES, device=ids.device) < lengths[:, None]
+        stream = self.bytes[ids][is_used]  # every prompt's bytes, end to end
         code = torch.zeros_like(stream, dtype=torch.int64)
         runs = []
         for length in range(1, max(self.RUN_LENGTHS) + 1):

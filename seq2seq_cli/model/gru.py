@@ -51,7 +51,7 @@ class GRU(nn.GRU):
                 ordered = inputs.index_select(0, times.mirror) if backwards else inputs
                 gates = linear(ordered, w_input, b_input)
                 operands = (x.to(gates.dtype) for x in (hidden[cell], w_hidden, b_hidden))
-                states = Recurrence.apply(gates, *operands, times)
+                states = Recurrence.apply(gates, *operands, times)  # type: ignore[no-untyped-call]
                 finals.append(states.index_select(0, times.last))
                 outputs.append(states.index_select(0, times.mirror) if backwards else states)
             inputs = torch.cat(outputs, dim=1) if self.bidirectional else outputs[0]

@@ -28,4 +28,4 @@ class Mentions(nn.Module):
     def forward(self, features: Tensor, prompt_ids: Tensor) -> Tensor:
         """(N, H) and each one's prompt (N, S) give what is added to those tokens' logits (N, S)."""
         pull = (features * self.gate_weight).sum(dim=1, keepdim=True) * features.shape[1] ** -0.5
-        return (self.gate_bias + pull) * self.rarity[prompt_ids]
+        return torch.mul(self.gate_bias + pull, self.rarity[prompt_ids])

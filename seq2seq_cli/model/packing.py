@@ -25,14 +25,14 @@ class Sequences:
         places = pack_padded_sequence(
             grid, torch.from_numpy(lengths), batch_first=True, enforce_sorted=False
         )
-        self.places = places.to(device, non_blocking=True)  # of each packed token in B × T
+        self.places = places.to(device=device, non_blocking=True)  # of each packed token in B × T
         self.ids = torch.from_numpy(ids).to(device, non_blocking=True)  # (B, T)
         self.is_padding = torch.from_numpy(is_padding).to(device, non_blocking=True)  # (B, T)
 
     @property
     def rows(self) -> Tensor:
         """The row that each packed token belongs to."""
-        return self.places.data // self.ids.shape[1]
+        return torch.floor_divide(self.places.data, self.ids.shape[1])
 
     def pack(self, padded: Tensor) -> Tensor:
         return padded.flatten(0, 1).index_select(0, self.places.data)

@@ -35,7 +35,8 @@ def sample(
         rows = np.arange(len(mass))
         nucleus = mass[rows, (mass < top_p * mass[:, -1:]).sum(axis=1)]
         landing = by_reply[replies, step] * nucleus
-        return tokens[rows, (mass < landing[:, None]).sum(axis=1)]
+        places: Ids = (mass < landing[:, None]).sum(axis=1)
+        return tokens[rows, places]
 
     return _grow(decoding, prompt_count, samples, rules, pick)
 

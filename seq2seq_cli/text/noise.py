@@ -31,6 +31,6 @@ def nonsense(words: Sequence[str], rng: random.Random) -> str:
 
 def _with_typo(word: str, rng: random.Random) -> str:
     at = rng.randrange(1, len(word) - 1)
-    first, second = word[at : at + 2]
+    first, second = word[at], word[at + 1]
     slips = (second, second + first, first + first + second, rng.choice(word) + second, first)
     return word[:at] + rng.choice(slips) + word[at + 2 :]

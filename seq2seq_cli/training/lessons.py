@@ -53,12 +53,12 @@ class Examples:
         """The replies outside the held-out split, laid end to end."""
         is_trained = np.zeros(len(self.pairs), bool)
         is_trained[self.rows(with_split=False)] = True
-        return self.replies.ids[np.repeat(is_trained, self.replies.lengths)]
+        return self.replies.ids.compress(np.repeat(is_trained, self.replies.lengths))
 
     def token_counts(self) -> NDArray[np.float64]:
         """How often each token occurs in those replies, plus one."""
         size = len(self.tokenizer.vocabulary)
-        return np.bincount(self.trained_reply_ids(), minlength=size) + 1.0
+        return np.bincount(self.trained_reply_ids(), minlength=size).astype(np.float64) + 1
 
     def cuts(self) -> Iterator[str]:
         data = self.tokenizer.config.data

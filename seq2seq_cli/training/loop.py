@@ -60,7 +60,6 @@ class Loop:
     def run(self) -> None:
         progress = self.progress
         self._observer.started(str(self._workers.device))
-        progress.finished = False
         [fraction] = self._workers.largest(self._budget.fraction())
         began = looked = time.monotonic()
         first_fraction, first_tokens = fraction, progress.tokens

@@ -56,7 +56,8 @@ class Objective(nn.Module):
         replies = Sequences(reply_rows, device)
         readout: Readout = self.network.decoder(replies, self.network.encode(prompts, nudge))
         targets = replies.pack(replies.ids)
-        weight, bias = self.network.decoder.output_weight, self.network.decoder.output_bias
+        weight = self.network.decoder.output_weight
+        bias: Tensor = self.network.decoder.output_bias
         if shortlist is not None:
             ids, correction = (torch.from_numpy(x).to(device, non_blocking=True) for x in shortlist)
             places = torch.zeros_like(bias, dtype=torch.int64)
@@ -75,7 +76,7 @@ def output_loss(readout: Readout, weight: Tensor, bias: Tensor, targets: Tensor)
     dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else weight.dtype
     operands = (x.to(dtype) for x in (readout.features, readout.boosts, weight, bias))
     with torch.autocast(device, enabled=False):
-        loss: Tensor = _OutputLoss.apply(*operands, readout.mentioned, targets[:, None])
+        loss: Tensor = _OutputLoss.apply(*operands, readout.mentioned, targets[:, None])  # type: ignore[no-untyped-call]
     return loss
 
 

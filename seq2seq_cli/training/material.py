@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -35,6 +36,10 @@ class Material:
     def is_split(self) -> bool:
         return len(self.train) < len(self.pairs)
 
+    def teaches_answers(self, config: Config) -> bool:
+        """Whether a prompt has a right reply to be learnt, rather than likely ones."""
+        return bool(config.training.learn_every_pair) or self.has_few_replies
+
     @cached_property
     def has_few_replies(self) -> bool:
         """Many wordings for each reply, as in a list of questions and answers."""
@@ -65,11 +70,8 @@ def read_material(
     prints = fingerprints(pairs)
     held = [] if data.valid else split(corpus.conversations, prints, config.seed)
     if already_learnt is None:
-        already_learnt = (
-            []
-            if base_trained is None
-            else np.compress(np.isin(prints[held], base_trained), held).tolist()
-        )
+        is_known = np.isin(prints[held], [] if base_trained is None else base_trained)
+        already_learnt = list(compress(held, is_known))
     held = np.setdiff1d(held, already_learnt).astype(int).tolist()
     train = np.delete(np.arange(len(pairs)), held).tolist()
 
@@ -106,8 +108,7 @@ def _earlier_pairs(base: Path, trained: Fingerprints, notify: Notify) -> list[Pa
         except UserError as error:
             notify(f"An earlier corpus can't be mixed in, so the bot may forget it. {error}")
     # Leave out that run's held-out split, and anything added to its files since.
-    was_trained = np.isin(fingerprints(pairs), trained)
-    return [pair for pair, keep in zip(pairs, was_trained, strict=True) if keep]
+    return list(compress(pairs, np.isin(fingerprints(pairs), trained)))
 
 
 def _earlier_corpora(base: Path | None) -> Iterator[DataConfig]:

@@ -97,7 +97,7 @@ class Optimizer:
 def _orthogonalized(matrix: Tensor) -> Tensor:
     """Push the singular values towards 1 by Newton-Schulz steps (Jordan et al. 2024)."""
     is_tall = matrix.shape[0] > matrix.shape[1]
-    x = matrix / (torch.linalg.vector_norm(matrix) + 1e-12)
+    x: Tensor = matrix / (torch.linalg.vector_norm(matrix) + 1e-12)
     for _ in range(3):
         gram = x.T @ x if is_tall else x @ x.T
         factor = torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315)

@@ -2,21 +2,16 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
 
 import psutil
 import torch
 
-from seq2seq_cli.config import MIN_SUBWORDS, Config, TrainingConfig, chosen
-from seq2seq_cli.corpus.conversation import Pair
+from seq2seq_cli.config import Config, TrainingConfig, chosen
 from seq2seq_cli.corpus.split import reply_fingerprint
 from seq2seq_cli.errors import UserError
-from seq2seq_cli.text.spacing import has_spaced_punctuation
-from seq2seq_cli.text.spellers import learn_speller
 from seq2seq_cli.text.tokenizer import as_read
-from seq2seq_cli.text.vocabulary import Vocabulary
 from seq2seq_cli.training.lessons import Examples
 from seq2seq_cli.training.material import Material
 from seq2seq_cli.training.workers import has_fast_bfloat16
@@ -24,61 +19,25 @@ from seq2seq_cli.training.workers import has_fast_bfloat16
 SMALL_CORPUS = 10_000  # pairs; up to here, every one is learnt
 SMALL_CORPUS_WITH_VALID = 2_500  # whoever gives data.valid wants unseen prompts served sooner
 _FEWEST_STEPS = 400
-_SAMPLED_PAIRS = 30_000
-_MOST_WHOLE_REPLIES = 5_000
 
 
 def plan_purpose(config: Config, material: Material) -> Config:
     limit = SMALL_CORPUS_WITH_VALID if config.data.valid else SMALL_CORPUS
-    return _fill(config, "training", learn_every_pair=len(material.pairs) <= limit)
-
-
-def plan_vocabulary(config: Config, material: Material) -> tuple[Config, Vocabulary]:
-    pairs = _sample([material.pairs[at] for at in material.train])
-    config = _fill(
-        config,
-        "vocabulary",
-        fold_prompts=_teaches_answers(config, material)
-        and _folding_is_safe(config, material.pairs),
-        whole_replies=config.vocabulary.kind == "subword" and material.has_few_replies,
-        spaced_punctuation=has_spaced_punctuation(pair.reply for pair in pairs[:5000]),
-    )
-    kind = config.vocabulary.kind
-    if kind != "subword":  # these can't spell what they don't list, so they must see every pair
-        learns_split = config.training.learn_every_pair
-        pairs = material.pairs if learns_split else [material.pairs[at] for at in material.train]
-    texts = _texts(config, pairs)
-    merges = (1.9 if _teaches_answers(config, material) else 4.0) * sum(map(len, texts)) ** 0.5
-    characters = min(len(set("".join(texts))), 4500)
-    subwords = MIN_SUBWORDS + characters * 4 // 3 + int(merges)
-    config = _fill(config, "vocabulary", size=subwords if kind == "subword" else 20_000)
-    speller = learn_speller(kind, texts, chosen(config.vocabulary.size))
-    recurring = _commonest([material.pairs[at].reply for at in material.train], at_least=2)
-    return config, Vocabulary(speller, recurring if config.vocabulary.whole_replies else [])
-
-
-def grown_vocabulary(config: Config, material: Material, base: Vocabulary) -> Vocabulary:
-    """For fine-tuning: `base`, with what the new pairs need."""
-    whole = dict.fromkeys(base.whole_replies)
-    if whole:  # that network has had little practice in spelling
-        replies = [material.pairs[at].reply for at in material.train]
-        whole |= dict.fromkeys(_commonest(replies, at_least=1 if len(replies) < 1000 else 2))
-    return Vocabulary(base.speller.extended(_texts(config, material.pairs)), list(whole))
+    return config.filled("training", learn_every_pair=len(material.pairs) <= limit)
 
 
 def plan_training(config: Config, examples: Examples, device: torch.device) -> Config:
     is_fast = has_fast_bfloat16(device)
     longest_reply = int(examples.replies.lengths.max())
-    config = _fill(config, "decoding", max_tokens=min(max(32, longest_reply + 8), 8192))
-    config = _fill(
-        config,
+    config = config.filled("decoding", max_tokens=min(max(32, longest_reply + 8), 8192))
+    config = config.filled(
         "training",
         precision="bfloat16" if is_fast else "float32",
         softmax="sampled" if device.type == "cpu" else "exact",
     )
     rows = examples.rows(with_split=True)
     epoch = _Epoch(len(rows), int(examples.lengths[rows].sum()))
-    if _teaches_answers(config, examples.material):
+    if examples.material.teaches_answers(config):
         return _plan_answers(config, examples, epoch)
     speed = 20.0 if device.type == "cuda" else 2.0 if is_fast else 1.0
     return _plan_conversation(config, epoch, speed)
@@ -97,8 +56,7 @@ class _Epoch(NamedTuple):
 def _plan_answers(config: Config, examples: Examples, epoch: _Epoch) -> Config:
     """Each prompt has a right reply, to be given however the prompt is worded."""
     is_closed = examples.material.has_few_replies  # then new wordings matter most
-    config = _fill(
-        config,
+    config = config.filled(
         "model",
         hidden_size=128 if is_closed or epoch.tokens < 10_000 else 192,
         dropout=0.25 if is_closed else 0.05,
@@ -110,8 +68,7 @@ def _plan_answers(config: Config, examples: Examples, epoch: _Epoch) -> Config:
     config = _with_batch(config, max(200, min(900 if is_closed else 1500, epoch.tokens // 8)))
     epochs = max(5, (40 if is_closed else 60) // examples.repeats)
     steps = max(_FEWEST_STEPS, epochs * epoch.steps(config.training))
-    config = _fill(
-        config,
+    config = config.filled(
         "training",
         enough_steps=steps,
         weight_decay=0.1 if is_closed else 0.01,
@@ -129,8 +86,7 @@ def _plan_conversation(config: Config, epoch: _Epoch, speed: float) -> Config:
     minutes = (not training.counts_steps and training.max_minutes) or 10.0
     work = minutes * speed  # in minutes of two CPU cores in float32
     width = min(160 * work**0.22, 40 + 2.6 * tokens ** (1 / 3))
-    config = _fill(
-        config,
+    config = config.filled(
         "model",
         hidden_size=64 * max(2, round(width / 64)),
         spelling_buckets=0,
@@ -148,9 +104,8 @@ def _plan_conversation(config: Config, epoch: _Epoch, speed: float) -> Config:
         epochs = training.max_epochs or chosen(training.max_steps) / steps_an_epoch
     # The more often a pair is seen, the more it takes to keep it from being learnt by heart.
     restraint = round(min(0.36, 0.15 * math.log2(max(1, epochs / 2))), 2)
-    config = _fill(config, "model", dropout=restraint)
-    config = _fill(
-        config,
+    config = config.filled("model", dropout=restraint)
+    config = config.filled(
         "training",
         enough_steps=max(_FEWEST_STEPS, most_epochs * steps_an_epoch),
         weight_decay=round(0.15 + restraint, 2),
@@ -164,14 +119,13 @@ def _plan_conversation(config: Config, epoch: _Epoch, speed: float) -> Config:
 
 
 def _with_batch(config: Config, tokens: int) -> Config:
-    return config if config.training.batch_size else _fill(config, "training", batch_tokens=tokens)
+    return config if config.training.batch_size else config.filled("training", batch_tokens=tokens)
 
 
 def _with_schedule(config: Config, minutes: float, steps: float, rate: float) -> Config:
     training = config.training
     rate *= (0.4 if training.start_from else 1) * (0.2 if training.optimizer == "adam" else 1)
-    return _fill(
-        config,
+    return config.filled(
         "training",
         max_minutes=None if training.counts_steps else minutes,
         learning_rate=round(rate, 4),
@@ -181,28 +135,23 @@ def _with_schedule(config: Config, minutes: float, steps: float, rate: float) ->
 
 def reply_shares(config: Config, examples: Examples) -> dict[int, float]:
     """A prompt with four taught replies gives each a quarter, however sure the model is."""
-    if not _teaches_answers(config, examples.material):
+    if not examples.material.teaches_answers(config):
         return {}
     pairs = examples.pairs
     contexts = [tuple(as_read(turn, config.vocabulary) for turn in pair.context) for pair in pairs]
     asked = Counter(contexts)
     shares = defaultdict(list)
-    for (context, reply), count in Counter(
-        zip(contexts, (p.reply for p in pairs), strict=True)
-    ).items():
+    answered = Counter(zip(contexts, (pair.reply for pair in pairs), strict=True))
+    for (context, reply), count in answered.items():
         shares[reply].append(count / asked[context])
-    return {
-        reply_fingerprint(r): fmean(parts) for r, parts in shares.items() if fmean(parts) < 0.95
-    }
+    means = {reply: fmean(parts) for reply, parts in shares.items()}
+    return {reply_fingerprint(reply): mean for reply, mean in means.items() if mean < 0.95}
 
 
 def require_memory(config: Config, vocabulary_size: int) -> None:
     model, width = config.model, chosen(config.model.hidden_size)
-    rows = (
-        vocabulary_size * (1 if model.tie_embeddings else 2)
-        + chosen(model.spelling_buckets)
-        + chosen(model.bigrams)
-    )
+    rows = vocabulary_size * (1 if model.tie_embeddings else 2)
+    rows += chosen(model.spelling_buckets) + chosen(model.bigrams)
     weights = rows * width + (12 * model.layers + 3) * width**2
     # Weight, gradient and optimizer state, and their copies while a checkpoint is written.
     needed, present = 32 * weights, psutil.virtual_memory().total
@@ -211,40 +160,3 @@ def require_memory(config: Config, vocabulary_size: int) -> None:
             f"This network needs about {needed / 2**30:,.0f} GB of memory to train, and the "
             f"machine has {present / 2**30:,.0f} GB. Lower model.hidden_size or model.layers."
         )
-
-
-def _teaches_answers(config: Config, material: Material) -> bool:
-    return bool(config.training.learn_every_pair) or material.has_few_replies
-
-
-def _folding_is_safe(config: Config, pairs: Sequence[Pair]) -> bool:
-    """Whether hardly any prompts differ only in case or spacing and yet have other replies."""
-    folding = config.vocabulary.model_copy(update={"fold_prompts": True})
-    replies = defaultdict(set)
-    for pair in pairs:
-        replies[pair.prompt].add(pair.reply)
-    merged: dict[str, set[str]] = {}
-    clashes = sum(
-        merged.setdefault(as_read(prompt, folding), own).isdisjoint(own)
-        for prompt, own in replies.items()
-    )
-    return clashes <= (0.005 * len(replies) if len(pairs) > SMALL_CORPUS_WITH_VALID else 0)
-
-
-def _texts(config: Config, pairs: Sequence[Pair]) -> list[str]:
-    prompts = [as_read(pair.prompt, config.vocabulary) for pair in pairs]
-    replies = [pair.reply for pair in pairs]
-    return prompts + (list(dict.fromkeys(replies)) if config.vocabulary.whole_replies else replies)
-
-
-def _commonest(replies: Sequence[str], at_least: int) -> list[str]:
-    counts = Counter(replies).most_common(_MOST_WHOLE_REPLIES)
-    return [reply for reply, count in counts if count >= at_least]
-
-
-def _sample(pairs: list[Pair]) -> list[Pair]:
-    return pairs[:: -(-len(pairs) // _SAMPLED_PAIRS)]
-
-
-def _fill(config: Config, section: str, **defaults: object) -> Config:
-    return config.model_copy(update={section: getattr(config, section).with_defaults(**defaults)})

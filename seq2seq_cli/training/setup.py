@@ -18,6 +18,7 @@ from seq2seq_cli.training import inheritance, plan
 from seq2seq_cli.training.lessons import Examples
 from seq2seq_cli.training.material import Notify, read_material
 from seq2seq_cli.training.progress import Progress
+from seq2seq_cli.training.vocabulary_plan import grown_vocabulary, plan_vocabulary
 from seq2seq_cli.training.workers import choose_device
 
 
@@ -38,9 +39,9 @@ def begin(settings: Mapping[str, Any], notify: Notify) -> Start:
     material = read_material(config, base.trained if base else None, notify)
     config = plan.plan_purpose(config, material)
     if base:
-        vocabulary = plan.grown_vocabulary(config, material, base.vocabulary)
+        vocabulary = grown_vocabulary(config, material, base.vocabulary)
     else:
-        config, vocabulary = plan.plan_vocabulary(config, material)
+        config, vocabulary = plan_vocabulary(config, material)
     examples = Examples(material, Tokenizer(vocabulary, config))
     for cut in examples.cuts():
         notify(cut)

@@ -58,10 +58,8 @@ def train(
     if resume and overwrite:
         raise UserError("Give --resume or --overwrite, not both.")
     flags = {"data.train": data, "output": output, "training.start_from": start_from}
-    given = {
-        **(settings or {}),
-        **{key: value for key, value in flags.items() if value is not None},
-    }
+    given = dict(settings or {})
+    given |= {key: value for key, value in flags.items() if value is not None}
     if not (config or given or overwrite):
         resume = True  # a bare `seq2seq train` picks up the bundled bot where it was left
     given = _gather(config, given, resume)

@@ -59,7 +59,7 @@ class Trainer:
             loss = add_gradients(probe)
             assert probe.grad is not None
             sizes = torch.tensor([self._adversarial * len(row) ** 0.5 for row in prompts])
-            direction = F.normalize(probe.grad, dim=(1, 2), eps=1e-20)
+            direction = F.normalize(probe.grad.flatten(1), eps=1e-20).view(shape)
             add_gradients(direction * sizes.to(device, non_blocking=True)[:, None, None])
         else:
             loss = add_gradients(None)

@@ -191,3 +191,9 @@ def test_ranking_prefers_the_specific_reply_but_never_to_a_taught_one():
     ranked = rank_by_information([dull, apt, taught], priors, 0.5)
     assert [one.ids for one in ranked] == [taught.ids, apt.ids, dull.ids]
     assert rank_by_information([apt, dull], priors, 0)[0].ids == dull.ids
+
+
+def test_the_length_bonus_breaks_a_tie_towards_the_fuller_reply():
+    short, full = Hypothesis((A, END), -2, 0), Hypothesis((A, B, C, END), -4, 0)
+    priors = {short.ids: -2, full.ids: -4}
+    assert rank_by_information([short, full], priors, 0.5, length_bonus=0.5)[0].ids == full.ids
