@@ -18,6 +18,7 @@ from seq2seq_cli.training.material import Material
 # In fine-tuning, new pairs are repeated until they are about this share of an epoch.
 NEW_SHARE = 0.2
 MOST_REPEATS = 150
+_COUNTED_TOKENS = 4_000_000
 
 
 class Batch(NamedTuple):
@@ -49,16 +50,19 @@ class Examples:
         new = np.arange(own) if with_split else np.array(self.material.train)
         return np.concatenate([np.tile(new, self.repeats), np.arange(own, len(self.pairs))])
 
-    def trained_reply_ids(self) -> NDArray[np.int32]:
-        """The replies outside the held-out split, laid end to end."""
-        is_trained = np.zeros(len(self.pairs), bool)
-        is_trained[self.rows(with_split=False)] = True
-        return self.replies.ids.compress(np.repeat(is_trained, self.replies.lengths))
+    @cached_property
+    def reply_sample(self) -> NDArray[np.int32]:
+        """Replies from outside the held-out split, laid end to end: all, or enough to count on."""
+        stride = 1 + len(self.replies.ids) // _COUNTED_TOKENS
+        is_taken = np.zeros(len(self.pairs), bool)
+        is_taken[self.rows(with_split=False)[::stride]] = True
+        ids: NDArray[np.int32] = self.replies.ids[np.repeat(is_taken, self.replies.lengths)]
+        return ids
 
     def token_counts(self) -> NDArray[np.float64]:
-        """How often each token occurs in those replies, plus one."""
+        """How often each token occurs in that sample, plus one."""
         size = len(self.tokenizer.vocabulary)
-        return np.bincount(self.trained_reply_ids(), minlength=size).astype(np.float64) + 1
+        return np.bincount(self.reply_sample, minlength=size).astype(np.float64) + 1
 
     def cuts(self) -> Iterator[str]:
         data = self.tokenizer.config.data

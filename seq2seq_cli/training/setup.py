@@ -92,5 +92,5 @@ def build_network(
         for name, known in base.network.state_dict().items():
             weights[name][... if known.shape == weights[name].shape else rows] = known
     elif network.decoder.bigrams is not None:
-        network.decoder.bigrams.choose(torch.from_numpy(examples.trained_reply_ids()[:4_000_000]))
+        network.decoder.bigrams.choose(torch.from_numpy(examples.reply_sample))
     return network
