@@ -21,29 +21,32 @@ class Sequences:
         ids = np.zeros(is_padding.shape, np.int64)
         ids[~is_padding] = list(chain.from_iterable(rows))
 
+        # Packing the numbers 0 … B × T − 1 tells where each packed token comes from.
         grid = torch.arange(ids.size).view(ids.shape)
         places = pack_padded_sequence(
             grid, torch.from_numpy(lengths), batch_first=True, enforce_sorted=False
         )
-        self.places = places.to(device=device, non_blocking=True)  # of each packed token in B × T
-        self.ids = torch.from_numpy(ids).to(device, non_blocking=True)  # (B, T)
-        self.is_padding = torch.from_numpy(is_padding).to(device, non_blocking=True)  # (B, T)
+        on_host = (places.data, places.sorted_indices, places.unsorted_indices, ids, is_padding)
+        moved = [torch.as_tensor(x).to(device, non_blocking=True) for x in on_host]
+        self._places, order, inverse, self.ids, self.is_padding = moved
+        self._layout = (places.batch_sizes, order, inverse)
 
     @property
     def rows(self) -> Tensor:
         """The row that each packed token belongs to."""
-        return torch.floor_divide(self.places.data, self.ids.shape[1])
+        rows: Tensor = self._places // self.ids.shape[1]
+        return rows
 
     def pack(self, padded: Tensor) -> Tensor:
-        return padded.flatten(0, 1).index_select(0, self.places.data)
+        return padded.flatten(0, 1).index_select(0, self._places)
 
     def pad(self, packed: Tensor, fill: float = 0) -> Tensor:
         padded = packed.new_full((self.ids.numel(), *packed.shape[1:]), fill)
-        return padded.index_copy_(0, self.places.data, packed).unflatten(0, self.ids.shape)
+        return padded.index_copy_(0, self._places, packed).unflatten(0, self.ids.shape)
 
     def preceding(self, distance: int) -> Tensor:
         """For each packed token, the id `distance` places before it, or START."""
         return self.pack(F.pad(self.ids, (distance, 0), value=START)[:, :-distance])
 
     def for_gru(self, packed: Tensor) -> PackedSequence:
-        return PackedSequence(packed, *self.places[1:])
+        return PackedSequence(packed, *self._layout)
