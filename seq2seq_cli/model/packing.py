@@ -42,7 +42,7 @@ class Sequences:
 
     def pad(self, packed: Tensor, fill: float = 0) -> Tensor:
         padded = packed.new_full((self.ids.numel(), *packed.shape[1:]), fill)
-        return padded.index_copy_(0, self._places, packed).unflatten(0, self.ids.shape)
+        return padded.index_copy_(0, self._places, packed).view(*self.ids.shape, *packed.shape[1:])
 
     def preceding(self, distance: int) -> Tensor:
         """For each packed token, the id `distance` places before it, or START."""
