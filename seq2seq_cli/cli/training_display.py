@@ -53,16 +53,8 @@ class TrainingDisplay(Observer):
 
     def validated(self, record: Record, samples: list[tuple[str, str]]) -> None:
         sides = [("held-out", "valid"), ("training", "train")]
-        figures = "; ".join(
-            f"{title} perplexity {record[f'{side}_perplexity']:.2f}"
-            + (
-                ""
-                if (bits := record[f"{side}_bits_per_byte"]) is None
-                else f", {bits:.3f} bits/byte"
-            )
-            for title, side in sides
-            if record[f"{side}_loss"] is not None
-        )
+        measured = [(title, side) for title, side in sides if record[f"{side}_loss"] is not None]
+        figures = "; ".join(f"{title} {_figures(record, side)}" for title, side in measured)
         lines = [f"Step {record['step']:,}, epoch {record['epoch']:.1f}: {figures}"]
         lines += [f"  {_short(prompt)}  ->  {_short(reply)}" for prompt, reply in samples]
         self.note("\n".join(lines))
@@ -72,6 +64,11 @@ class TrainingDisplay(Observer):
 
     def _on_signal(self, number: int, frame: object) -> None:
         self.signal_received = number
+
+
+def _figures(record: Record, side: str) -> str:
+    perplexity, bits = record[f"{side}_perplexity"], record[f"{side}_bits_per_byte"]
+    return f"perplexity {perplexity:.2f}" + ("" if bits is None else f", {bits:.3f} bits/byte")
 
 
 def _short(text: str, width: int = 60) -> str:

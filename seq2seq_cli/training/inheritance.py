@@ -1,11 +1,12 @@
 """Which settings carry over when a run is resumed or fine-tuned, and which may change."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from seq2seq_cli.config import Config
 from seq2seq_cli.config_file import PATH_KEYS, Settings, build_config, flatten, overridden, within
 from seq2seq_cli.errors import UserError
+from seq2seq_cli.training.material import Notify
 
 _FIXED_IN_A_RUN = (
     "seed",
@@ -26,9 +27,7 @@ _KEPT_IN_TUNING = (
 )
 
 
-def resumed(
-    saved: Config, given: Mapping[str, Any], step: int, notify: Callable[[str], None]
-) -> Config:
+def resumed(saved: Config, given: Mapping[str, Any], step: int, notify: Notify) -> Config:
     before, asked = flatten(saved), _asked(given)
     changes = {key: value for key, value in asked.items() if value != before[key]}
     _refuse(
