@@ -7,12 +7,12 @@ from typing import Annotated
 import typer
 
 from seq2seq_cli import __version__
-from seq2seq_cli.cli import chat, evaluate, init, inspect, train
+from seq2seq_cli.cli import chat, evaluate, init, inspect, serve, train
 from seq2seq_cli.cli.output import notice
 from seq2seq_cli.errors import UserError
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (train.train, evaluate.evaluate, chat.chat, inspect.inspect, init.init):
+for command in (train.train, evaluate.evaluate, chat.chat, serve.serve, inspect.inspect, init.init):
     app.command()(command)
 
 
