@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -31,19 +30,20 @@ def test_a_link_stays_a_link_and_a_pipe_a_pipe(tmp_path):
     write_output(link, b"through")
     assert link.is_symlink() and (tmp_path / "real").read_bytes() == b"through"
     os.mkfifo(pipe := tmp_path / "pipe")
-    with ThreadPoolExecutor() as pool:
-        heard = pool.submit(pipe.read_bytes)
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
         write_output(pipe, b"along")
-    assert heard.result() == b"along" and pipe.is_fifo()
+        assert pipe.is_fifo() and reader.read() == b"along"
 
 
 def test_the_files_are_written_even_if_nobody_reads_the_table(taught_run, tmp_path):
     command = [sys.executable, "-m", "seq2seq_cli", "evaluate", "--checkpoint", taught_run]
+    unbuffered = os.environ | {"PYTHONUNBUFFERED": "1"}  # so that printing the table fails at once
     for _ in range(2):
         flags = ["--replies", "r.txt", "--report", "r.html"]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        with subprocess.Popen([*command, *flags], cwd=tmp_path, **pipes) as child:
+        with subprocess.Popen([*command, *flags], cwd=tmp_path, env=unbuffered, **pipes) as child:
             child.stdout.close()
             said = child.stderr.read()
+        assert (tmp_path / "r.txt").exists() and (tmp_path / "r.html").exists()
         assert b"Wrote r.txt, r.html" in said and b"Traceback" not in said
     assert (tmp_path / "r.txt").read_text(encoding="utf-8").startswith("hello\n")

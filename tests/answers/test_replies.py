@@ -62,6 +62,17 @@ def test_a_taught_question_always_gets_its_answer(bot, question, retyped, decodi
     assert (reply.text, reply.question, reply.confidence) == (FAQ[question], question, 1)
 
 
+@pytest.mark.parametrize("kind", ["answers", "compose"])
+def test_a_least_length_neither_declines_whole_answers_nor_glues_them(kind, question_bot):
+    colours = ("red", "green", "blue")
+    pairs = {f"{colour} {n}": f"It is {colour}." for colour in colours for n in range(3)}
+    steps = {"training.max_steps": 1 if kind == "answers" else 80}
+    run = question_bot(pairs, settings=steps | {"kind": kind, "model.hidden_size": 32})
+    for least, fallback in [(1, "Eh?"), (2, "Eh?"), (3, None)]:
+        bot = Bot.load(run, {"decoding.min_tokens": least, "decoding.fallback": fallback})
+        assert [reply.text for reply in bot.replies(pairs)] == list(pairs.values())
+
+
 def test_the_embedder_finds_a_question_that_shares_no_word(bot, question_bot):
     asked = {"puppy": "May I bring my dog?", "internet": "Do you have wifi?"}
     assert [reply.question for reply in bot.replies(asked)] == list(asked.values())
@@ -116,9 +127,10 @@ def test_a_new_wording_of_a_question_with_very_many_answers_is_declined(question
 def test_every_one_of_very_many_answers_is_found(question_bot):
     rng = random.Random(0)
     names = ["".join(rng.choices("abcdefghijklmnop", k=9)) for _ in range(5100)]
-    bot = Bot.load(
-        question_bot({f"Where is {name}?": f"Shelf {at}." for at, name in enumerate(names)})
-    )
+    wordings = ("Where is {}?", "{} please", "I need {}")  # enough for a token an answer
+    pairs = {one.format(n): f"Shelf {at}." for at, n in enumerate(names) for one in wordings}
+    bot = Bot.load(question_bot(pairs))
+    assert len(bot.checkpoint.tokenizer.vocabulary.whole_replies) == 5100
     replies = bot.replies(f"where do I find {name}" for name in names[-50:])
     assert [reply.text for reply in replies] == [f"Shelf {at}." for at in range(5050, 5100)]
 
@@ -149,6 +161,15 @@ def test_variants_are_sure_and_retry_gives_the_others(question_bot, notes):
     talk = Bot.load(question_bot([*jokes, *FAQ.items()], observer=notes)).conversation()
     assert talk.reply("a joke").confidence == 1 and "disagree" not in notes.text
     assert [talk.last_reply.text, talk.retry().text, talk.retry().text] == [j for _, j in jokes[:3]]
+
+
+@pytest.mark.parametrize("kind", ["answers", "compose"])
+def test_retry_finds_more_answers_than_the_beam_is_wide(kind, question_bot):
+    pairs = {f"{letter} {n}": f"Answer {letter}." for letter in "abcdefgh" for n in range(3)}
+    steps = {"training.max_steps": 1 if kind == "answers" else 80}
+    run = question_bot(pairs, settings=steps | {"kind": kind, "model.hidden_size": 32})
+    talk = Bot.load(run, {"decoding.beam_size": 2, "decoding.fallback_threshold": 0}).conversation()
+    assert len({talk.reply("a 1").text, *(talk.retry().text for _ in range(5))}) == 6
 
 
 def test_contradicting_answers_are_named_and_never_given_as_sure(question_bot, notes):

@@ -1,11 +1,13 @@
 """Teaching and fine-tuning take effect, last, and forget nothing else."""
 
 import shutil
+from dataclasses import replace
 
 import pytest
 
 from seq2seq_cli import Bot, evaluate, train
 from seq2seq_cli.chat.commands import Session, obey
+from seq2seq_cli.checkpoint import storage
 from seq2seq_cli.files import RunFolder
 
 WORDINGS = ["How much is a ticket?", "ticket price", "What does entry cost?", "entry fee please"]
@@ -25,6 +27,12 @@ def chat(run, *lines):
 
 def all_candidates(run, prompts):
     return {one.text for reply in Bot.load(run).replies(prompts, 9) for one in reply.candidates}
+
+
+def set_learnt_threshold(model_file, threshold):
+    checkpoint = storage.load(model_file)
+    learnt = checkpoint.learnt.model_copy(update={"threshold": threshold})
+    storage.save(model_file, replace(checkpoint, learnt=learnt))
 
 
 def test_a_lesson_holds_at_once_in_the_model_file_and_through_training_again(
@@ -116,6 +124,18 @@ def test_near_twins_keep_their_own_lessons(question_bot):
     assert chat(run, *twins) == chat(tuned, *twins) == list(twins.values())
 
 
+@pytest.mark.parametrize("kind", ["answers", "compose"])
+def test_fine_tuning_on_a_question_keeps_its_near_twin(kind, question_bot):
+    steps = {"training.max_steps": 1 if kind == "answers" else 100}
+    base = question_bot(
+        {"Is -5 safe?": "Cold."}, "base", steps | {"kind": kind, "model.hidden_size": 32}
+    )
+    tuned = question_bot({"Is 5 safe?": "Mild."}, "tuned", steps, start_from=base)
+    assert chat(tuned, "Is -5 safe?", "Is 5 safe?") == ["Cold.", "Mild."]
+    # A network may keep one pair by luck.
+    assert (("Is -5 safe?",), "Cold.") in Bot.load(tuned).checkpoint.examples
+
+
 def test_teach_tells_of_an_answer_left_live_and_replace_ends_it_for_good(question_bot):
     run = question_bot(FAQ)
     told = chat(run, WORDINGS[0], "/teach Twelve euros.")[1]
@@ -168,3 +188,16 @@ def test_fine_tuning_keeps_the_reply_length_and_leaves_the_threshold_to_be_learn
     tuned = question_bot({"Hi": "Ho"}, "tuned", {"training.rehearse": False}, start_from=base)
     before, after = (Bot.load(run).decoding for run in (base, tuned))
     assert after.max_tokens == before.max_tokens > 400 and after.fallback_threshold is None
+
+
+@pytest.mark.parametrize("kind", ["answers", "compose"])
+def test_fine_tuning_learns_its_threshold_anew_unless_the_user_set_one(kind, question_bot):
+    learnt = question_bot(FAQ, "learnt", {"kind": kind})
+    set_learnt_threshold(RunFolder(learnt).best, 0.99)
+    asked = question_bot(FAQ, "asked", {"kind": kind, "decoding.fallback_threshold": 0.99})
+    more = {f"Room {n}?": f"Floor {n % 9}." for n in range(200)}  # enough to hold some out
+    anew, kept = (
+        Bot.load(question_bot(more, f"{base.name}-2", start_from=base)).threshold
+        for base in (learnt, asked)
+    )
+    assert anew < kept == 0.99

@@ -34,6 +34,12 @@ def test_a_newer_correction_replaces_the_older(model):
     assert learnt(record(model, ["Hi!"], "second")) == [(("bye",), "so long"), (("Hi!",), "second")]
 
 
+@pytest.mark.parametrize("twins", [("Is 1.5 mg safe?", "Is 15 mg safe?"), ("At -5?", "At 5?")])
+def test_a_point_or_a_sign_makes_another_question(model, twins):
+    record(model, twins[:1], "yes")
+    assert learnt(record(model, twins[1:], "no")) == [(twins[:1], "yes"), (twins[1:], "no")]
+
+
 @pytest.mark.parametrize("context", [("hello", "why?"), ("hi", "hello", "why?")])
 def test_earlier_turns_are_context_and_not_lessons(model, context):
     assert learnt(record(model, context, "because"), len(context)) == [(context, "because")]

@@ -11,6 +11,12 @@ def test_the_config_loads_as_written_and_with_every_suggestion_taken(seq2seq, tm
     assert read_settings(path)["model.hidden_size"] == 256
 
 
+def test_earlier_turns_are_suggested_only_for_dialogues(seq2seq, tmp_path):
+    seq2seq("init")
+    lines = (tmp_path / "seq2seq.yaml").read_text().splitlines()
+    assert all("dialogues" in line for line in lines if "context_turns" in line)
+
+
 def test_an_existing_file_is_never_replaced(seq2seq, tmp_path):
     (tmp_path / "bot.yaml").write_text("seed: 7")
     assert "already exists" in seq2seq("init", "bot.yaml", status=2).stderr

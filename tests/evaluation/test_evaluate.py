@@ -109,6 +109,7 @@ def test_hits_at_1_ranks_as_the_chat_does(sums_file, tmp_path):
 def test_the_classic_recipe_keeps_its_held_out_pairs_out(sums_file, tmp_path):
     result = evaluate(train(sums_file, tmp_path, config="classic", settings=QUICK).folder)
     assert (result.pairs, result.trained_on) == (32, 0)
+    assert evaluate(tmp_path, sums_file).trained_on == 400 - 32
 
 
 @pytest.mark.parametrize("name", ["held-out-pairs.json", "held-out-figures.json", "metrics.jsonl"])
@@ -136,6 +137,14 @@ def test_bits_per_byte_is_null_when_the_vocabulary_cannot_spell(sums_file, taugh
     run = train(sums_file, tmp_path / "run", config="classic", settings=QUICK)
     assert evaluate(run.folder, taught_file).figures["bits_per_byte"] is None
     assert evaluate(run.folder, sums_file).figures["bits_per_byte"] > 0
+
+
+def test_the_table_says_why_bits_per_byte_is_a_dash(seq2seq, sums_file, taught_file, tmp_path):
+    train(sums_file, tmp_path / "run", config="classic", settings=QUICK)
+    table = seq2seq("evaluate", "--checkpoint", "run", "--data", taught_file).stdout
+    shown = " ".join(table.split())
+    assert "bits per byte –" in shown
+    assert "A dash: they hold unknown words" in shown
 
 
 def test_hits_at_1_is_full_for_learnt_pairs_and_near_chance_without_learning(tmp_path):

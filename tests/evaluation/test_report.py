@@ -83,6 +83,14 @@ def test_right_replies_are_best_and_confident_mistakes_are_worst(page_of):
     assert worst == ["sure mistake", "unsure mistake", "Pardon?"]
 
 
+def test_many_declines_do_not_hide_a_confident_mistake_that_is_nearly_right(page_of):
+    right = [Example((f"right {n}",), "yes", "yes", 0.9, True) for n in range(10)]
+    declines = [Example((f"{n}",), "yes", "Pardon?", 0.1, False, declined=True) for n in range(10)]
+    page = page_of(*right, *declines, Example(("dose",), "take 5 mg", "take 50 mg", 0.9, False))
+    worst = re.findall(r'class="bot">([^<]*)</td>', section(page, "Worst replies"))
+    assert worst[0] == "take 50 mg"
+
+
 def test_each_row_of_a_heat_map_shares_out_all_the_attention(page):
     rows = re.findall(r"</th>\s*(<td.*?)</tr>", section(page, "Attention"), re.DOTALL)
     assert rows

@@ -247,9 +247,26 @@ def test_leaving_out_the_data_never_puts_small_talk_in_a_runs_place(stopped, tmp
         train(output=tmp_path / "typo", resume=True)
 
 
-def test_evaluate_writes_over_no_corpus(seq2seq, stopped):
-    command = ["evaluate", "--checkpoint", stopped, "--replies", "sums.tsv"]
-    assert "did not write" in seq2seq(*command, status=2).stderr
+@pytest.mark.parametrize(
+    ("flag", "name"),
+    [
+        ("--replies", "run/corrections.jsonl"),
+        ("--report", "run/held-out-pairs.json"),
+        ("--replies", "asked.tgt"),  # read only as the other half of --data
+        ("--replies", "sums.tsv"),
+    ],
+)
+def test_evaluate_writes_over_no_corpus_and_no_file_of_the_run(
+    flag, name, seq2seq, stopped, tmp_path
+):
+    (stopped / "corrections.jsonl").write_text('{"prompt": "hi", "reply": "yo"}\n')
+    (tmp_path / "asked.src").write_text("What is 1 plus 1?\n")
+    (tmp_path / "asked.tgt").write_text("Two, of course.\n")
+    before = (tmp_path / name).read_bytes()
+    command = ["evaluate", "--checkpoint", stopped, "--data", "asked.src", flag, name]
+    refusal = seq2seq(*command, status=2).stderr
+    assert (tmp_path / name).read_bytes() == before
+    assert "did not write" in refusal
 
 
 def test_fine_tuning_resumes_exactly_and_holds_out_nothing_that_was_learnt(sums_file, tmp_path):
