@@ -12,12 +12,13 @@ from seq2seq_cli.text.normalize import clean
 
 USERS = {
     *("user", "you", "human", "customer", "client", "prompter"),
-    *("prompt", "question", "q", "input", "用户", "问", "问题"),
+    *("prompt", "question", "q", "input", "query", "request", "instruction", "pattern"),
+    *("用户", "问", "问题", "tanya"),
     *("usuario", "usuário", "utilisateur", "utente", "benutzer", "cliente", "пользователь"),
 }
 BOTS = {
     *("assistant", "bot", "chatbot", "ai", "gpt", "chatgpt", "bard", "bing", "model", "agent"),
-    *("reply", "response", "answer", "a", "output", "助手", "机器人", "答", "回答"),
+    *("reply", "response", "answer", "a", "output", "助手", "机器人", "答", "回答", "jawab"),
     *("asistente", "assistente", "assistent", "agente", "бот", "ассистент"),
 }
 _NAME = re.compile(r"\w+( \w+)?")

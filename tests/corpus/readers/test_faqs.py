@@ -194,8 +194,23 @@ def test_a_title_alone_is_not_offered_as_a_prompt(refusal):
     assert "data.format" not in refusal("a.md", "# Shop\n\nWe sell bikes.")
 
 
-def test_people_may_have_the_initials_of_question_and_answer(load):
-    assert load("a.txt", "P: hi\nR: well?\nP: fine\nR: good").pair_count == 3
+@pytest.mark.parametrize(
+    "labels",
+    ["P:|R:", "p:|r:", "**P:**|**R**:", "P{}.|R{}.", "P -|R -", "В:|О:", "U:|B:", "Query:|Reply:"],
+)
+def test_a_labelled_prompt_is_no_reply_even_if_it_does_not_ask(pairs, labels):
+    asked, answered = labels.split("|")
+    rows = [("hi", "Well?"), ("lost card", "Do this:\nd) call"), ("bye", "Bye.")]
+    lines = (f"{asked} {q}\n{answered} {a}\n".format(n, n) for n, (q, a) in enumerate(rows, 1))
+    assert pairs("a.txt", "".join(lines)) == rows
+
+
+def test_people_may_have_the_initials_of_question_and_answer(load, pairs):
+    text = "P: hi\nR: well?\nP: fine\nR: good\n"
+    assert "P: and R: mark prompts" in load("a.txt", text).notices()[0]
+    assert pairs("a.txt", text, speaker="P") == [("well?", "fine")]
+    assert load("a.txt", "R: oh\n" + text).pair_count == 4
+    assert load("a.txt", text + "M: me too").pair_count == 4
 
 
 def test_a_user_named_in_another_language_gives_no_replies(load):

@@ -10,7 +10,14 @@ from seq2seq_cli.corpus.readers.findings import Findings, Note, RawPair
 from seq2seq_cli.corpus.readers.lines import marks
 from seq2seq_cli.corpus.readers.lines.plain import paragraphs
 from seq2seq_cli.corpus.readers.source import Source
-from seq2seq_cli.corpus.readers.speakers import BOTS, USERS, Speech, dialogue_of, has_roles
+from seq2seq_cli.corpus.readers.speakers import (
+    BOTS,
+    USERS,
+    Speech,
+    dialogue_of,
+    has_roles,
+    speaker_named,
+)
 from seq2seq_cli.corpus.readers.words import asks
 
 _TIME_STAMP = r"(?:\[[\d\s:/.,apm-]{4,30}\]\s*|\d\d?:\d\d(?::\d\d)?(?: ?[ap]m)? (?:- )?)?"
@@ -23,8 +30,12 @@ _SPEECH = re.compile(
 )
 _FILING = re.compile(r"\s*(category|tags?|keywords|topic|intent|id) ?:", re.IGNORECASE)
 _FIELD_NAMES = ("name", "email", "title", "date", "id", "category", "intent", "tag", "url", "type")
-# Of `question` and `answer` in Spanish, French, German, Dutch, Italian and Russian.
-_INITIALS = (("p", "r"), ("q", "r"), ("f", "a"), ("v", "a"), ("d", "r"), ("в", "о"))
+_INITIAL = re.compile(  # `P:`, `P1.` or `P -`; but `d)` is an item of a list
+    rf"\s*+{_TIME_STAMP}"
+    r"\*{0,2}(?P<name>[^\W\d])\d{0,4}\*{0,2}(?: ?[:：]|(?<![a-z])(?:[.)]| -) )\*{0,2}(?P<text>.*)"
+)
+# Of `question` and `answer` in a dozen languages, and of `user` and `bot` or `input` and `output`.
+_INITIALS = ("pr", "qr", "fa", "va", "dr", "po", "fs", "sc", "tj", "во", "سج", "ub", "ua", "io")
 _MOST_WHO_SPEAK_ONCE = 3  # more names than this, none of which recurs, are those of fields
 
 
@@ -60,12 +71,17 @@ def fits(sample: list[str]) -> bool:
 def read(source: Source) -> Findings:
     names = set(_count_names(source.lines()))
     initials = _initials(source.sample)
+    if speaker_named(source.settings.speaker or "") in initials:
+        initials = {}
+    elif initials:
+        labels = " and ".join(f"{letter.upper()}:" for letter in initials)
+        yield Note("", f"Files whose {labels} mark prompts and replies (if people, name them)")
     is_faq = bool(initials) or _is_faq(source.sample)
     with_bot = is_faq or has_roles(names)
     is_double_spaced = all(len(block) == 1 for block in paragraphs(source))
     # Beside a user and a bot, `Note: ...` is part of what one of them says.
     speakers = USERS | BOTS | {"system"} if with_bot else names
-    turns = _turns(source, {name: name for name in speakers} | initials, is_faq)
+    turns = _turns(source, speakers, initials, is_faq)
     start = ""
     speeches: list[Speech] = []
     wordings: list[str] = []
@@ -91,7 +107,9 @@ def read(source: Source) -> Findings:
             speeches = []
 
 
-def _turns(source: Source, speakers: dict[str, str], is_faq: bool) -> Iterator[_Turn]:
+def _turns(
+    source: Source, speakers: set[str], initials: dict[str, str], is_faq: bool
+) -> Iterator[_Turn]:
     turn = _Turn("", [], [])
     for place, line in source.placed_lines():
         speech = _speech(line)
@@ -99,9 +117,11 @@ def _turns(source: Source, speakers: dict[str, str], is_faq: bool) -> Iterator[_
         # Within an answer, `a) ...` is an item of a list.
         if label and (label.is_question or speech or turn.speaker == "q"):
             speech = Speech("q" if label.is_question else "a", label.text)
+        elif initials and (marked := _speech(line, _INITIAL)) and marked.speaker in initials:
+            speech = Speech(initials[marked.speaker], marked.text)
         if speech and speech.speaker in speakers:
             yield turn
-            turn = _Turn(speakers[speech.speaker], [place], [speech.text])
+            turn = _Turn(speech.speaker, [place], [speech.text])
         else:
             turn.places.append(place)
             turn.lines.append(line)
@@ -140,23 +160,25 @@ def _is_faq(sample: list[str]) -> bool:
     """Whether questions are labelled, and a labelled answer follows every few of them."""
     kinds = [label.is_question for label in map(marks.label, sample) if label]
     answered = sum(asked and not then for asked, then in pairwise(kinds))
-    is_dense = answered > 2 or 20 * answered >= len(sample)
-    return answered > 0 and 6 * answered >= sum(kinds) and is_dense
+    return answered > 0 and 6 * answered >= sum(kinds) and _is_dense(answered, sample)
 
 
 def _initials(sample: list[str]) -> dict[str, str]:
-    """The roles of speakers such as `P:` and `R:`, who are no people if the first only asks."""
-    speeches = list(filter(None, map(_speech, sample)))
-    names = {name for name, _ in Counter(one.speaker for one in speeches).most_common(2)}
-    for asker, answerer in _INITIALS:
-        asked = [asks(one.text) for one in speeches if one.speaker == asker]
-        if names == {asker, answerer} and sum(asked) >= 0.8 * len(asked):
-            return {asker: "q", answerer: "a"}
-    return {}
+    """The roles of `P:` and `R:` or their like. Were they people, the pairs would still be true."""
+    speeches = (_speech(line, _INITIAL) or _speech(line) for line in sample)
+    names = Counter(one.speaker for one in speeches if one)
+    letters = "".join(name for name in names if len(name) == 1)  # in the order that they speak
+    if letters not in _INITIALS or {name for name, _ in names.most_common(2)} != set(letters):
+        return {}
+    return dict(zip(letters, "qa", strict=True)) if _is_dense(names[letters[1]], sample) else {}
 
 
-def _speech(line: str) -> Speech | None:
-    match = _SPEECH.fullmatch(line)
+def _is_dense(answers: int, sample: list[str]) -> bool:
+    return answers > 2 or 20 * answers >= len(sample)
+
+
+def _speech(line: str, pattern: re.Pattern[str] = _SPEECH) -> Speech | None:
+    match = pattern.fullmatch(line)
     return Speech(match["name"].casefold(), match["text"]) if match else None
 
 
