@@ -136,3 +136,13 @@ def test_a_stray_mark_does_not_stop_bare_lines(load):
 def test_prompts_that_happen_to_count_up_keep_their_numbers(load, prompts):
     corpus = load("a.txt", "".join(f"{prompt}\tThat is not many.\n" for prompt in prompts))
     assert [pair.prompt for pair in corpus.pairs()] == prompts
+
+
+@pytest.mark.parametrize("name", ["chat.txt", "chat.md"])
+@pytest.mark.parametrize("dash", "-–—•*")
+def test_a_dash_before_every_turn_is_dropped(pairs, refusal, dash, name):
+    dialogues = "@ Well?\n@ No - yes\n@ Good\n\n@ So?\n@ No".replace("@", dash)
+    expected = [("Well?", "No - yes"), ("No - yes", "Good"), ("So?", "No")]
+    assert pairs(name, dialogues) == expected
+    assert pairs(name, "@ a\n@ b\n@ c\n@ d".replace("@", dash)) == [("a", "b"), ("c", "d")]
+    assert "field names" in refusal(name, "@ open: nine\n@ cards: all".replace("@", dash))

@@ -1,6 +1,8 @@
 """A turn on each line and nothing else: alternating pairs, or dialogues between blank lines."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import dropwhile, groupby, zip_longest
 
 from seq2seq_cli.corpus.readers.findings import Findings, RawDialogue, RawPair
@@ -11,6 +13,7 @@ from seq2seq_cli.corpus.readers.tables.delimited import separator_in_every_line
 # In lines between gaps, on average. Frequent gaps separate dialogues; rare ones are empty turns.
 _LONGEST_USUAL_DIALOGUE = 50
 _RAREST_SEPARATOR = 200
+_DASH = re.compile(r"\A[-–—•*]\s")
 _SIMPLEST = "Write a prompt, a tab and a reply on each line."
 
 
@@ -20,7 +23,7 @@ def recognise(source: Source) -> str:
     line_count, block_count = len(shape), len(shape.split())
     if not shape:
         raise NotACorpus(f"{source.path}: this file is empty. {_SIMPLEST}")
-    require_turns(source)
+    require_turns(source, list(map(_undashing(source), source.sample)))
     if separator := separator_in_every_line(source):
         raise source.error(
             "",
@@ -49,16 +52,22 @@ def recognise(source: Source) -> str:
 
 
 def read_alternating(source: Source) -> Findings:
+    undashed = _undashing(source)
     lines = dropwhile(lambda placed: not placed[1].strip(), source.placed_lines())
     for (place, prompt), (_, reply) in zip_longest(lines, lines, fillvalue=("", "")):
         if prompt.strip() or reply.strip():
-            yield RawPair(place, prompt, reply)
+            yield RawPair(place, undashed(prompt), undashed(reply))
 
 
 def read_dialogues(source: Source) -> Findings:
+    undashed = _undashing(source)
     for block in paragraphs(source):
-        places, turns = zip(*block, strict=True)
-        yield RawDialogue(places[0], turns)
+        yield RawDialogue(block[0][0], [undashed(line) for _, line in block])
+
+
+def _undashing(source: Source) -> Callable[[str], str]:
+    """A dash before every line marks the turns, as in a novel, and is no part of them."""
+    return partial(_DASH.sub, "") if all(map(_DASH.match, source.sample)) else str
 
 
 def paragraphs(source: Source) -> Iterator[list[tuple[str, str]]]:

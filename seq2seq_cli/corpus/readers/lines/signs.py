@@ -49,8 +49,8 @@ _FIX = (
 )
 
 
-def require_turns(source: Source) -> None:
-    if seen := _first_sign(source.sample):
+def require_turns(source: Source, sample: list[str]) -> None:
+    if seen := _first_sign(sample):
         what, line = seen
         raise NotACorpus(
             f"{source.path}: these lines are not plain turns: they have {what}, as in "
