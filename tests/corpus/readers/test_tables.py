@@ -148,3 +148,16 @@ def test_a_short_first_pair_is_not_taken_for_a_header(pairs, name, first):
 
 def test_what_follows_tatoebas_credit_is_left_out(pairs):
     assert pairs("a.tsv", "Sit.\tSiéntate.\tCC-BY 2.0 (France)\t5\t0") == [("Sit.", "Siéntate.")]
+
+
+@pytest.mark.parametrize(("row", "prompt"), [("{1},{2}\n", 1), ("{0},{1},{2}\n", 2)])
+def test_the_refusal_of_a_doubtful_first_row_names_settings_that_work(refusal, pairs, row, prompt):
+    rows = [("who", "me"), ("Is it far?", "No."), ("Why not?", "It moved.")]
+    text = "".join(row.format(at, *one) for at, one in enumerate(rows))
+    assert f"prompt_column={prompt} and data.reply_column={prompt + 1}" in refusal("a.csv", text)
+    assert pairs("a.csv", text, prompt_column=str(prompt), reply_column=str(prompt + 1)) == rows
+    assert pairs("a.csv", text, prompt_column="who", reply_column="me") == rows[1:]
+
+
+def test_a_doubtful_first_row_of_a_text_file_is_pointed_out(load):
+    assert "may be a header" in load("a.txt", "who\tme" + "\nFar?\tNo." * 2).notices()[0]

@@ -47,6 +47,7 @@ class Layout(NamedTuple):
     columns: PairColumns | TurnColumns
     width: int  # a row with text past this was split in the wrong place
     header: Row | None = None
+    doubtful: Row | None = None  # the first row of a .txt, which seldom has a header
 
 
 def has_header(rows: Iterable[Sequence[str]], settings: DataSettings) -> bool:
@@ -129,11 +130,15 @@ def _without_header(source: Source, sample: list[Row], first: Row) -> Layout:
     pair = PairColumns(columns[0], columns[1])
     if all(_PLACEHOLDER.fullmatch(plain_name(name)) for name in names):
         return Layout(pair, len(first.cells), header=first)
-    if len(rows) > 1 and _is_all_labels(first) and _may_be_header(source, names, rows[1:]):
+    as_pairs = f"set data.prompt_column={pair.prompt + 1} and data.reply_column={pair.reply + 1}"
+    are_labels = len(rows) > 1 and _is_all_labels(first)
+    is_telling = any(map(is_column_name, names)) or all("_" in name for name in names)
+    stands_out = are_labels and _stands_out(names, rows[1:])
+    if (are_labels and is_telling) or (stands_out and source.suffix != ".txt"):
         raise source.error(
             first.place,
-            f"this row ({first}) may be a header or a pair. If it is a header, change its names "
-            "to prompt and reply; if it is a pair, add such a header above it.",
+            f"this row ({first}) may be a header or a pair. If it is a pair, {as_pairs}. If it is "
+            "a header, set those two to its names, or change its names to prompt and reply.",
         )
     prompts = [row.cell(pair.prompt).strip() for row in rows]
     if 2 * sum(bool(_PLACE_OR_TIME.fullmatch(prompt)) for prompt in prompts) > max(len(rows), 4):
@@ -143,9 +148,9 @@ def _without_header(source: Source, sample: list[Row], first: Row) -> Layout:
         raise source.error(
             first.place,
             f"the first column ({names[0][:30]}, ...) seems to name speakers. Add the header "
-            "speaker,text if it does, or prompt,reply if it holds prompts.",
+            f"speaker,text if it does; if it holds prompts, {as_pairs}.",
         )
-    return Layout(pair, width)
+    return Layout(pair, width, doubtful=first if stands_out else None)
 
 
 def _all_match(pattern: str, rows: list[Row], column: int) -> bool:
@@ -157,11 +162,9 @@ def _is_all_labels(row: Row) -> bool:
     return all(_LABEL.fullmatch(row.cells[at].strip()) for at in row.filled)
 
 
-def _may_be_header(source: Source, labels: list[str], rest: list[Row]) -> bool:
-    """Whether a first row of labels has a telling one, or stands out from the sentences below."""
-    if any(map(is_column_name, labels)) or all("_" in label for label in labels):
-        return True
-    if source.suffix == ".txt" or any(map(_sounds_spoken, labels)):  # a .txt seldom has a header
+def _stands_out(labels: list[str], rest: list[Row]) -> bool:
+    """Whether a first row of labels is unlike the sentences below it."""
+    if any(map(_sounds_spoken, labels)):
         return False
     are_sentences = all(not row.cells[row.filled[-1]].strip()[-1].isalnum() for row in rest)
     is_enough_to_tell = len(rest) >= (2 if are_sentences else 5)

@@ -23,7 +23,9 @@ def read_rows(source: Source, all_rows: Iterable[Row]) -> Findings:
     sample = [row for row in top if row.filled]
     if not sample:
         return
-    columns, width, header = find_layout(source, sample)
+    columns, width, header, doubtful = find_layout(source, sample)
+    if doubtful:
+        yield Note(doubtful.place, "Rows read as a pair that may be a header (name its columns)")
     if header:
         titles = sample[: sample.index(header)]
         yield from (Note(title.place, "Rows skipped above the header") for title in titles)
