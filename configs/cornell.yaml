@@ -3,7 +3,7 @@
 kind: conversation
 data:
   train: ../corpora/cornell
-  encoding: cp1252  # for the raw files, unless you converted them; ConvoKit's are always UTF-8
+  encoding: cp1252  # of the raw files as published; a copy in UTF-8 is refused until this says so
   context_turns: 3
   download_from: https://www.cs.cornell.edu/~cristian/Cornell_Movie-Dialogs_Corpus.html
 training:

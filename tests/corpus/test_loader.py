@@ -206,6 +206,10 @@ def test_the_cornell_recipe_reads_the_raw_files_and_convokits_alike():
     Path("raw/movie_lines.txt").write_bytes(lines.encode("cp1252"))
     recipe = yaml.safe_load((Path(__file__).parents[2] / "configs/cornell.yaml").read_bytes())
     assert load("raw", "convokit", **recipe["data"]).pairs() == [(("hi",), reply)] * 2
+    for converted in ("utf-8", "utf-8-sig"):
+        Path("raw/movie_lines.txt").write_bytes(lines.encode(converted))
+        with pytest.raises(UserError, match=r"movie_lines.txt: .* Set data.encoding=utf-8"):
+            load("raw", **recipe["data"])
 
 
 def test_files_named_one_by_one_list_their_folder_once(monkeypatch):

@@ -3,7 +3,7 @@
 import codecs
 import io
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice
@@ -110,8 +110,20 @@ class Source:
     def error(self, place: str, message: str) -> UserError:
         return UserError(f"{self.locate(place)}: {message}")
 
+    @cached_property
+    def _would_be_garbled(self) -> bool:
+        """An encoding such as cp1252 accepts nearly any bytes, so it can't refuse UTF-8 itself."""
+        if codecs.lookup(self.encoding).name.startswith("utf"):
+            return False
+        with self.open() as raw, suppress(UnicodeError):
+            return sum(not line.decode().isascii() for line in raw) > 0
+        return False
+
     @contextmanager
     def _decoded(self) -> Iterator[IO[str]]:
+        if self._would_be_garbled:
+            problem = f"this is UTF-8, which data.encoding={self.encoding} would garble"
+            raise self.error("", f"{problem}. Set data.encoding=utf-8.")
         try:
             with self.open() as raw, io.TextIOWrapper(raw, self.encoding) as stream:
                 yield stream
