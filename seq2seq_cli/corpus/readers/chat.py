@@ -23,6 +23,8 @@ class Message(NamedTuple):
     text: str  # empty for a notice or an attachment
     stamp: str = ""
     conversation: str = ""  # an id, if the file gives one
+    id: str = ""
+    answers: str = ""  # the id of the message that this one quotes
 
 
 Timed = list[tuple[float | None, Message]]
@@ -43,7 +45,7 @@ def read(source: Source, messages: Iterable[Message], is_in_order: bool = False)
     for time, message in zip(times, spoken, strict=True):
         chats[message.conversation].append((time, message))
     for timed in chats.values():
-        for conversation in _between_silences(timed if is_in_order else _oldest_first(timed)):
+        for conversation in _conversations(timed if is_in_order else _oldest_first(timed)):
             yield from dialogue_of(conversation[0].place, list(_speeches(conversation)))
 
 
@@ -65,14 +67,22 @@ def _oldest_first(timed: Timed) -> Timed:
     return sorted(reversed(timed) if is_newest_first else timed, key=itemgetter(0))
 
 
-def _between_silences(timed: Timed) -> Iterator[list[Message]]:
+def _conversations(timed: Timed) -> Iterator[list[Message]]:
+    """One ends at a long silence, or where someone answers an older message than the last."""
     conversation: list[Message] = []
+    by_id: dict[str, Message] = {}
     last = None
     for time, message in timed:
-        if time is not None and last is not None and abs(time - last) > _LONG_SILENCE:
+        if (quoted := by_id.get(message.answers)) and quoted.speaker != message.speaker:
+            if quoted is not conversation[-1]:
+                yield conversation
+                conversation = [quoted]
+        elif time is not None and last is not None and abs(time - last) > _LONG_SILENCE:
             yield conversation
             conversation = []
         conversation.append(message)
+        if message.id:
+            by_id[message.id] = message
         last = time
     if conversation:
         yield conversation

@@ -37,7 +37,7 @@ _TURN_NAMES = (  # for each field of TurnColumns, likelier names first
     "timestamp ms, date unixtime, timestamp, datetime, created at, sent at, ts, date, time",
     "conversation id, conv id, dialogue id, dialog id, session id, chat id, thread id, ticket id, "
     "conversation, session, conversation number, conversation no, dialog, thread, scene, episode",
-    "time",
+    "time, date",
 )
 
 FIX = (
@@ -58,7 +58,7 @@ class TurnColumns(NamedTuple):
     text: int
     stamp: int | None
     conversation: int | None
-    time: int | None  # of day, where that is apart from the date
+    time: int | None  # the stamp's other half, where day and time are apart
 
 
 @lru_cache(maxsize=256)  # every record of a JSON file asks again

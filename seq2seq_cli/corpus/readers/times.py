@@ -35,6 +35,13 @@ def in_seconds(stamps: Sequence[str]) -> list[float | None]:
     ]
 
 
+def whole_stamp(stamp: str, other_half: str) -> str:
+    """A day with its time, or a time with its day, where a table keeps them apart."""
+    stamp = stamp.strip()
+    is_whole = _EPOCH.fullmatch(stamp) or (len(stamp) > len("10:30:00 AM") and _TIME.search(stamp))
+    return stamp if is_whole else f"{stamp} {other_half}"
+
+
 def _exact(stamp: str) -> float | None:
     if epoch := _EPOCH.fullmatch(stamp):
         return float(f"{epoch[1]}.{stamp[len(epoch[1]) :].replace('.', '')}")

@@ -187,3 +187,39 @@ def test_a_twelve_hour_clock_may_name_the_time_of_day(pairs, morning, evening):
         f"1/2/24, 9:00 {when} - {who}: {who}\n" for when in (morning, evening) for who in "ab"
     )
     assert pairs("a.txt", text) == [("a", "b")] * 2
+
+
+@pytest.mark.parametrize("export", [telegram, discord])
+def test_a_message_that_quotes_another_answers_that_one(pairs, export):
+    chat = [(0, "Ann", "six?"), (1, "Bo", "ok"), (2, "Cy", "late"), (999, "Ann", "why")]
+    messages = [export(*one) | {"id": at + 1} for at, one in enumerate(timed(chat))]
+    for message, quoted in zip(messages[1:], (1, 1, 3), strict=True):
+        message |= (
+            {"reply_to_message_id": quoted}
+            if export is telegram
+            else {"reference": {"messageId": quoted}}
+        )
+    expected = [("six?", "ok"), ("six?", "late"), ("late", "why")]
+    assert pairs("a.json", json.dumps({"messages": messages})) == expected
+
+
+@pytest.mark.parametrize(
+    ("extra", "is_typed"),
+    [
+        ({"share": {"link": "https://x.test/reel/1"}}, False),
+        ({"share": {"link": "https://x.test/stories/1"}}, True),
+        ({"reactions": [{"actor": "Bo", "timestamp": int(START.timestamp()) + 60}]}, False),
+        ({"reactions": [{"actor": "Ann", "timestamp": int(START.timestamp()) + 60}]}, True),
+        ({"forwarded_from": "News"}, False),
+    ],
+)
+def test_a_record_tells_what_was_not_typed_in_any_language(pairs, extra, is_typed):
+    chat = timed([(0, "Ann", "hi"), (1, "Bo", "Envoyé."), (2, "Bo", "yo")])
+    messages = [meta(*chat[0]), meta(*chat[1]) | extra, meta(*chat[2])]
+    assert pairs("a.json", json.dumps(messages)) == [("hi", "Envoyé.\n" * is_typed + "yo")]
+
+
+def test_a_turn_with_a_cell_missing_is_skipped_and_a_time_finds_its_date(load):
+    rows = "A,t,hi,2024/06/15,08:00\ncall,0:32,2024/06/15,08:01\nB,t,yo,2024/06/15,08:02\n"
+    corpus = load("a.csv", f"sender,type,content,date,timestamp\n{rows}A,t,so,2024/06/16,08:03")
+    assert corpus.pairs() == [(("hi",), "yo")] and "missing cells: 1" in str(corpus.notices())

@@ -91,6 +91,8 @@ def test_each_question_column_is_a_wording(pairs, header):
         "question (English),question (French),answer\nhi,salut,yo",
         "| Question | Answer |\n|---|:--:|\n| hi | yo |",
         "7\thi\t8\tyo",
+        "Human;AI\n###;###\nhi;yo",
+        "hi,yo\n===,===",
     ],
 )
 def test_what_only_looks_like_a_prompt_is_left_out(pairs, text):

@@ -1,6 +1,6 @@
 """Chats exported as records: Telegram's, Instagram's, Discord's, or any with a turn in each."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from itertools import groupby, starmap
 from typing import Any
 
@@ -11,12 +11,14 @@ from seq2seq_cli.corpus.readers.findings import Findings
 from seq2seq_cli.corpus.readers.records import convokit, messages
 from seq2seq_cli.corpus.readers.records.record import Record, first_of
 from seq2seq_cli.corpus.readers.speakers import has_roles, speaker_named
+from seq2seq_cli.corpus.readers.times import whole_stamp
 
 _SAMPLE = 200
 _NAME_KEYS = ("name", "username", "id")  # of an author that is itself a record
 _DISCORD_SPEECH = ("default", "reply", "0", "19")  # its other types are notices
-# Meta's for a change of members, a call and a withdrawn message; Slack's for any notice.
-_NOTICE_KEYS = ("users", "call_duration", "is_unsent", "subtype")
+# Meta's for a change of members, a call and a withdrawn message; Slack's for any notice;
+# Telegram's for someone else's words.
+_NOTICE_KEYS = ("users", "call_duration", "is_unsent", "subtype", "forwarded_from")
 
 
 def fits(record: Record) -> bool:
@@ -37,7 +39,13 @@ def fits(record: Record) -> bool:
 def read(records: Iterable[Record]) -> Findings:
     for is_chat, run in groupby(records, lambda record: bool(record.turn_list)):
         for items in map(_items, run) if is_chat else [list(run)]:  # JSON Lines has no list
-            yield from chat.read(items[0].source, map(_message, items))
+            # Meta repeats each reaction as a message, in the reader's language, in the same second.
+            reactions = {
+                (str(one.fields.get("actor")), str(one.fields.get("timestamp")))
+                for item in items
+                for one in item.listed("reactions")
+            }
+            yield from chat.read(items[0].source, (_message(item, reactions) for item in items))
 
 
 def _items(record: Record) -> list[Record]:
@@ -60,7 +68,7 @@ def _is_exported(item: Record, columns: TurnColumns) -> bool:
     return columns.stamp is not None or is_telegram or isinstance(item.fields.get("author"), dict)
 
 
-def _message(item: Record) -> Message:
+def _message(item: Record, reactions: Container[tuple[str, str]] = ()) -> Message:
     fields, values = item.fields, list(item.fields.values())
     columns = find_turn_columns(*fields)
     if not columns or columns.speaker is None:  # a photo with no text, or a notice with no sender
@@ -71,10 +79,14 @@ def _message(item: Record) -> Message:
     speaker = item.text(first_of(author, _NAME_KEYS) if isinstance(author, dict) else author)
     text = "" if _is_notice(item, author) else "".join(item.pieces(content))
     if "sender_name" in fields and "timestamp_ms" in fields:
-        speaker, text = _from_meta(speaker), _from_meta(text)
+        is_reaction = (speaker, item.text(day)[:-3]) in reactions
+        text = "" if is_reaction or _announces_share(item, text) else _from_meta(text)
+        speaker = _from_meta(speaker)
     speaker = speaker or item.text(fields.get("from_id"))  # a deleted Telegram account has no name
-    stamp = f"{item.text(day)} {item.text(time)}"
-    return Message(item.place, speaker, text, stamp, item.text(conversation))
+    quoted = fields.get("reply_to_message_id") or item.at("reference").fields.get("messageid")
+    ids = str(fields.get("id") or ""), str(quoted or "")
+    stamp = whole_stamp(item.text(day), item.text(time))
+    return Message(item.place, speaker, text, stamp, item.text(conversation), *ids)
 
 
 def _is_notice(item: Record, author: Any) -> bool:
@@ -82,6 +94,12 @@ def _is_notice(item: Record, author: Any) -> bool:
     if kind and isinstance(author, dict):
         return kind not in _DISCORD_SPEECH
     return kind == "service" or any(map(item.fields.get, _NOTICE_KEYS))
+
+
+def _announces_share(item: Record, text: str) -> bool:
+    """Whether this is `Ann sent an attachment.` in any language, not a link or a story's reply."""
+    link = str(item.at("share").fields.get("link") or "")
+    return bool(link) and "/stories/" not in link and text.endswith(".") and "/" not in text
 
 
 def _from_meta(text: str) -> str:

@@ -34,7 +34,7 @@ def read(source: Source) -> Findings:
         if not file.name.startswith("test_")  # Rasa's mark for stories that it must not train on
     ]
     responses = {name: texts for file in files for name, texts in _responses(file)}
-    intents = [one for file in files for one in _listed(file, "nlu") if "intent" in one.fields]
+    intents = [one for file in files for one in file.listed("nlu") if "intent" in one.fields]
     if not intents or not responses:
         held, missing = ("prompts", "replies are in domain.yml")
         if not intents:
@@ -61,13 +61,8 @@ def read(source: Source) -> Findings:
             yield Note(f"intent {name}", "Intents skipped for having no one fixed response")
 
 
-def _listed(record: Record, key: str) -> list[Record]:
-    items = record.fields.get(key)
-    return [record.part(key, item) for item in items] if isinstance(items, list) else []
-
-
 def _examples(intent: Record) -> list[str]:
-    if listed := _listed(intent, "examples"):
+    if listed := intent.listed("examples"):
         texts = [one.text(one.fields.get("text") if one.fields else one.value) for one in listed]
     else:
         lines = map(str.strip, intent.texts(intent.fields.get("examples"))[0].splitlines())
@@ -77,9 +72,9 @@ def _examples(intent: Record) -> list[str]:
 
 def _responses(file: Record) -> Iterator[tuple[str, list[str]]]:
     """Each response's variations, less those that depend on a slot."""
-    section = file.part("responses", file.fields.get("responses"))
+    section = file.at("responses")
     for name in section.fields:
-        always = (one for one in _listed(section, name) if "condition" not in one.fields)
+        always = (one for one in section.listed(name) if "condition" not in one.fields)
         texts = (one.text(one.fields.get("text")) for one in always)
         yield name, [text for text in texts if text.strip() and not _SLOT.search(text)]
 
@@ -87,9 +82,9 @@ def _responses(file: Record) -> Iterator[tuple[str, list[str]]]:
 def _followers(files: list[Record], section: str) -> dict[str, set[Actions]]:
     """For each intent, the runs of actions that follow it in the rules or in the stories."""
     followers = defaultdict(set)
-    for story in (story for file in files for story in _listed(file, section)):
+    for story in (story for file in files for story in file.listed(section)):
         intents: list[str] = []
-        runs = groupby(_listed(story, "steps"), lambda step: bool(_intents(step)))
+        runs = groupby(story.listed("steps"), lambda step: bool(_intents(step)))
         for is_user, run in runs:
             steps = list(run)
             if is_user:
@@ -103,5 +98,5 @@ def _followers(files: list[Record], section: str) -> dict[str, set[Actions]]:
 
 
 def _intents(step: Record) -> list[str]:
-    choices = _listed(step, "or") or [step]
+    choices = step.listed("or") or [step]
     return [one.text(one.fields["intent"]).lower() for one in choices if "intent" in one.fields]

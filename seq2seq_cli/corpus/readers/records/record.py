@@ -52,6 +52,13 @@ class Record(NamedTuple):
         label = label[:LONGEST_SHOWN_KEY]
         return Record(self.source, f"{self.place}, {label}" if self.place else label, value)
 
+    def at(self, key: str) -> "Record":
+        return self.part(key, self.fields.get(key))
+
+    def listed(self, key: str) -> list["Record"]:
+        items = self.fields.get(key)
+        return [self.part(key, item) for item in items] if isinstance(items, list) else []
+
     def text(self, value: Any) -> str:
         """A value of this record that must be one turn."""
         if isinstance(value, list | dict):

@@ -10,10 +10,12 @@ from seq2seq_cli.corpus.readers.columns import PairColumns, TurnColumns, with_su
 from seq2seq_cli.corpus.readers.findings import Findings, Note, RawPair
 from seq2seq_cli.corpus.readers.source import Source
 from seq2seq_cli.corpus.readers.tables.layout import Row, find_layout
+from seq2seq_cli.corpus.readers.times import whole_stamp
 
 _SAMPLE_ROWS = 200
 _COLUMNS_NAMED = 12
-_UNDERLINE = re.compile(r" *+(:?-+:?)? *")  # a cell of Markdown's |---|---|
+_RULE = re.compile(r" *+([-=#*_]{3,})? *")
+_UNDERLINE = re.compile(rf"{_RULE.pattern}| *+:?-+:? *")  # a cell of Markdown's |---|---|
 
 
 def read_rows(source: Source, all_rows: Iterable[Row]) -> Findings:
@@ -31,6 +33,7 @@ def read_rows(source: Source, all_rows: Iterable[Row]) -> Findings:
         yield from (Note(title.place, "Rows skipped above the header") for title in titles)
         del top[: top.index(header) + 1]
         yield from _unread_columns(header, columns)
+    rule = _UNDERLINE if header else _RULE
     messages = []
     for row in chain(top, rows):
         place, cells = row
@@ -38,11 +41,14 @@ def read_rows(source: Source, all_rows: Iterable[Row]) -> Findings:
             yield Note(place, "Rows skipped for extra cells (quote text that holds the separator)")
         elif header and cells == header.cells:
             yield Note(place, "Repeats of the header skipped")
-        elif not (header and all(map(_UNDERLINE.fullmatch, cells)) and row.filled):
-            if isinstance(columns, PairColumns):
-                yield from _pairs(row, columns)
-            elif row.filled:
-                messages.append(_message(row, columns))
+        elif all(map(rule.fullmatch, cells)) and row.filled:
+            continue
+        elif isinstance(columns, PairColumns):
+            yield from _pairs(row, columns)
+        elif row.filled and len(cells) <= max(at or 0 for at in columns):
+            yield Note(place, "Rows skipped for missing cells")
+        elif row.filled:
+            messages.append(_message(row, columns))
     yield from chat.read(source, messages)
 
 
@@ -65,7 +71,7 @@ def _pairs(row: Row, columns: PairColumns) -> Findings:
 def _message(row: Row, columns: TurnColumns) -> Message:
     speaker = None if columns.speaker is None else row.cell(columns.speaker)
     text, stamp, conversation, time = map(row.cell, columns[1:])
-    return Message(row.place, speaker, text, f"{stamp} {time}", conversation)
+    return Message(row.place, speaker, text, whole_stamp(stamp, time), conversation)
 
 
 def _filled(row: Row, columns: tuple[int, ...]) -> list[str]:
