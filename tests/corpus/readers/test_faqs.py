@@ -215,3 +215,37 @@ def test_people_may_have_the_initials_of_question_and_answer(load, pairs):
 
 def test_a_user_named_in_another_language_gives_no_replies(load):
     assert load("a.txt", "Usuario: a\nBot: b\nUsuario: c\nBot: d").pair_count == 2
+
+
+def test_questions_may_be_marked_in_several_ways(pairs):
+    text = (
+        "## A?\n1\n\n## B?\n2\n\n**C?**\n3\n\nQ: D?\n4\n\n<summary>E?</summary>\n5\n**Lost?** Call."
+    )
+    assert pairs("a.md", text) == [
+        *zip(["A?", "B?", "C?", "D?"], "1234", strict=True),
+        ("E?", "5\n**Lost?** Call."),
+    ]
+
+
+def test_a_statement_after_a_wide_gap_is_a_question_like_the_others_there(pairs):
+    text = "When?\n\nAt nine.\n\nOr ten.\n\n\nWhy?\n\nSo.\n\n\nI lost it.\n\nCall us."
+    expected = [("When?", "At nine.\n\nOr ten."), ("Why?", "So."), ("I lost it.", "Call us.")]
+    assert pairs("faq.txt", text) == expected
+
+
+def test_an_answer_wrapped_in_mid_sentence_is_no_dialogue(pairs):
+    answer = "We open at nine on every day of the week except for Sunday, when\nwe rest."
+    assert pairs("a.txt", f"When?\n{answer}\n\nWhy?\nSo.") == [("When?", answer), ("Why?", "So.")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Вопрос: a?\nКлючи: x, y\nОтвет: b",
+        "P: a?\nCategoría: x\nR: b",
+        "# ? a?\n```\nb\n```\n# ? c\n```\nintent=DeferToRecognizer_LUIS_x\n```",
+        "a? | b",
+    ],
+)
+def test_what_only_files_or_routes_a_question_is_left_out(pairs, text):
+    assert pairs("a.txt", text) == [("a?", "b")]

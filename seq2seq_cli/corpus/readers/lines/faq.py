@@ -45,7 +45,7 @@ def fits(source: Source) -> bool:
 
 def read(source: Source) -> Findings:
     document = _document(list(source.lines()))
-    questions = _questions(source, document)
+    questions = document.with_strays(_questions(source, document))
     if not questions and source.settings.format == "faq":
         questions = document.leaves()
     if not questions:
@@ -100,12 +100,17 @@ def _is_plainly_a_faq(source: Source, document: Document) -> bool:
 
 
 def _only_openings_ask(blocks: list[list[str]]) -> bool:
-    """Whether each paragraph opens with its one question, amid titles or behind bullets."""
+    """Whether each paragraph opens with its one question, and is no dialogue by its layout."""
     long = [block for block in blocks if len(block) > 1]
     if len(long) < 2 or not all(ends_asking(one[0]) and not asks("".join(one[1:])) for one in long):
         return False
     has_titles = any(len(one) == 1 and not asks(one[0]) for one in blocks)
-    return has_titles or all(any(map(_LEAD.match, one[:2])) for one in long)
+    is_wrapped = all(one[0][0].isupper() for one in long) and any(
+        len(line) > 60 and line[-1].isalpha() and then[0].islower()
+        for one in long
+        for line, then in pairwise(one)
+    )
+    return has_titles or is_wrapped or all(any(map(_LEAD.match, one[:2])) for one in long)
 
 
 def _questions(source: Source, document: Document) -> list[Mark]:

@@ -26,7 +26,11 @@ def read(source: Source) -> Findings:
             yield Intent(start, wordings, [""])
             start, wordings, is_listing = place, [question[1]], True
         elif text.startswith(_FENCE):
-            yield Intent(start or place, wordings or [""], [_answer(source, place, lines)])
+            answer = _answer(source, place, lines)
+            if answer.startswith("intent=DeferToRecognizer"):
+                yield Note(place, "Answers skipped for only passing the question to another bot")
+            else:
+                yield Intent(start or place, wordings or [""], [answer])
             start, wordings, is_listing = "", [], False
         elif text.startswith("**"):
             is_listing = False

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from markdown_it import MarkdownIt
@@ -71,7 +71,7 @@ class Document:
     def unmarked(self) -> list[Mark]:
         """Lines that ask, and that open a paragraph or have text right below.
 
-        If each has its answer right below, so may a line such as `I lost my key`.
+        A line such as `I lost my key` counts too if it is laid out as they are.
         """
         plain = [
             Mark(at, at + 1, line)
@@ -80,10 +80,25 @@ class Document:
             and (self._opens_paragraph(at) or self._line(at + 1))
         ]
         asking = [one for one in plain if ends_asking(one.text)]
-        if not asking or not all(self._line(one.end) for one in asking):
+        later = [one for one in plain if asking and one.start > asking[0].start]
+        if all(self._line(one.end) for one in asking):
+            return sorted({*asking, *(one for one in later if self._heads_text(one, gap=0))})
+        apart = {one for one in later if not self._line(one.start - 2) and not self._line(one.end)}
+        if 2 * len(apart.intersection(asking)) < len(apart):  # a wide gap is not the sign of one
             return asking
-        stating = (one for one in plain if one.start > asking[0].start and self._heads_text(one))
-        return sorted({*asking, *stating})
+        return sorted({*asking, *(one for one in apart if self._heads_text(one, gap=1))})
+
+    def with_strays(self, questions: list[Mark]) -> list[Mark]:
+        """The questions, and any among them that are plainly marked in some other way."""
+        taken = {at for one in questions for at in range(one.start, one.end)}
+        bold = (one for one in self._enclosed(_BOLD) if not one.rest.strip())
+        marked = (bold, self._labelled(), self._enclosed(_SUMMARY), self._heading_questions())
+        strays = {
+            one.start: one
+            for one in chain(*marked)
+            if ends_asking(one.text) and one.start not in taken and self._opens_paragraph(one.start)
+        }
+        return sorted([*questions, *strays.values()]) if questions else []
 
     def decorated(self) -> list[Mark]:
         """Lines that ask behind some sign. If the next has the same one, they are only a list."""
@@ -171,9 +186,10 @@ class Document:
             parts = parts[: 1 if parts[0] else 2]
         return Mark(start, start + len(parts), " ".join(parts))
 
-    def _heads_text(self, mark: Mark) -> bool:
+    def _heads_text(self, mark: Mark, gap: int) -> bool:
         is_line_of_its_own = len(mark.text) < 60 and not mark.text.rstrip().endswith((":", ","))
-        has_text_below = self._line(mark.end)[:1].isupper()
+        below = self._line(mark.end + gap)
+        has_text_below = below[:1].isupper() and not (gap and ends_asking(below))
         return is_line_of_its_own and has_text_below and self._opens_paragraph(mark.start)
 
     def _opens_paragraph(self, at: int) -> bool:

@@ -28,7 +28,11 @@ _SPEECH = re.compile(
     r"| ?(?:：|:(?!//|(?<=\d:)\d)))(?P<text>.*)",
     re.IGNORECASE,
 )
-_FILING = re.compile(r"\s*(category|tags?|keywords|topic|intent|id) ?:", re.IGNORECASE)
+_FILING = re.compile(
+    r"\s*+([ck]at[eé]gor(y|ie|[ií]a)|tags?|keywords|topic|tema|intent|id|pala[bv]ras.c[lh]ave"
+    r"|mots.clés|(stich|schlag)wörter|категория|теги|тема|ключи|ключевые слова|分类|关键词) ?[:：]",
+    re.IGNORECASE,
+)
 _FIELD_NAMES = ("name", "email", "title", "date", "id", "category", "intent", "tag", "url", "type")
 _INITIAL = re.compile(  # `P:`, `P1.` or `P -`; but `d)` is an item of a list
     rf"\s*+{_TIME_STAMP}"

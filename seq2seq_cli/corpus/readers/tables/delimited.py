@@ -25,7 +25,7 @@ class _Evidence(NamedTuple):
     finds_header: bool
     is_usual_tab: bool  # prose has commas, but it has no tabs
     regularity: float  # the share of rows that it cuts into the commonest number of cells
-    is_unlike_prose: bool  # no space follows it
+    is_unlike_prose: bool  # it is a bar, or no space follows it
 
 
 def recognise(source: Source) -> str | None:
@@ -136,5 +136,6 @@ def _weigh(source: Source, separator: str) -> _Evidence:
         and source.suffix != ".csv"
         and tabbed_lines >= (1 if source.suffix == ".tsv" else max(1, len(source.sample) / 2)),
         regularity=max(widths.values(), default=0) / max(1, len(rows)),
-        is_unlike_prose=not any(cell[:1] == " " for cells in split_rows for cell in cells[1:]),
+        is_unlike_prose=separator == "|"
+        or not any(cell[:1] == " " for cells in split_rows for cell in cells[1:]),
     )
