@@ -12,13 +12,12 @@ from seq2seq_cli.text.normalize import clean
 
 USERS = {
     *("user", "you", "human", "customer", "client", "prompter"),
-    *("prompt", "question", "q", "input", "query", "request", "instruction", "pattern"),
-    *("用户", "问", "问题", "tanya"),
+    *("prompt", "question", "q", "input", "用户", "问", "问题"),
     *("usuario", "usuário", "utilisateur", "utente", "benutzer", "cliente", "пользователь"),
 }
 BOTS = {
     *("assistant", "bot", "chatbot", "ai", "gpt", "chatgpt", "bard", "bing", "model", "agent"),
-    *("reply", "response", "answer", "a", "output", "助手", "机器人", "答", "回答", "jawab"),
+    *("reply", "response", "answer", "a", "output", "助手", "机器人", "答", "回答"),
     *("asistente", "assistente", "assistent", "agente", "бот", "ассистент"),
 }
 _NAME = re.compile(r"\w+( \w+)?")

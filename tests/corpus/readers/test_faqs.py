@@ -207,7 +207,8 @@ def test_a_labelled_prompt_is_no_reply_even_if_it_does_not_ask(pairs, labels):
 
 def test_people_may_have_the_initials_of_question_and_answer(load, pairs):
     text = "P: hi\nR: well?\nP: fine\nR: good\n"
-    assert "P: and R: mark prompts" in load("a.txt", text).notices()[0]
+    assert pairs("a.txt", "R: oh\nP: why?\nR: so") == [("why?", "so")]
+    assert "P: and R: are taken for question" in load("a.txt", text).notices()[0]
     assert pairs("a.txt", text, speaker="P") == [("well?", "fine")]
     assert load("a.txt", "R: oh\n" + text).pair_count == 4
     assert load("a.txt", text + "M: me too").pair_count == 4

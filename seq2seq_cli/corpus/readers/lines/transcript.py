@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, pairwise, takewhile
+from itertools import chain, pairwise, product, takewhile
 from typing import NamedTuple
 
 from seq2seq_cli.corpus.readers.findings import Findings, Note, RawPair
@@ -38,8 +38,14 @@ _INITIAL = re.compile(  # `P:`, `P1.` or `P -`; but `d)` is an item of a list
     rf"\s*+{_TIME_STAMP}"
     r"\*{0,2}(?P<name>[^\W\d])\d{0,4}\*{0,2}(?: ?[:：]|(?<![a-z])(?:[.)]| -) )\*{0,2}(?P<text>.*)"
 )
-# Of `question` and `answer` in a dozen languages, and of `user` and `bot` or `input` and `output`.
-_INITIALS = ("pr", "qr", "fa", "va", "dr", "po", "fs", "sc", "tj", "во", "سج", "ub", "ua", "io")
+# The initials of `question` and `answer` in a dozen languages, `user` and `bot`, and the like.
+_LABELS = (
+    *map(tuple, "pr qr fa va dr po fs sc tj во سج ub ua io".split()),
+    *product(
+        ("query", "request", "instruction", "pattern"), ("response", "reply", "answer", "output")
+    ),
+    ("tanya", "jawab"),
+)
 _MOST_WHO_SPEAK_ONCE = 3  # more names than this, none of which recurs, are those of fields
 
 
@@ -56,7 +62,7 @@ class _Turn(NamedTuple):
 def fits(sample: list[str]) -> bool:
     if all(map(_has_tab_after_text, sample)):
         return False
-    if _is_faq(sample) or _initials(sample):
+    if _is_faq(sample) or _roles(sample):
         return True
     above = takewhile(lambda line: not _speech(line), sample)
     if any(marks.HEADING.match(line) and asks(line) for line in above):
@@ -74,18 +80,18 @@ def fits(sample: list[str]) -> bool:
 
 def read(source: Source) -> Findings:
     names = set(_count_names(source.lines()))
-    initials = _initials(source.sample)
-    if speaker_named(source.settings.speaker or "") in initials:
-        initials = {}
-    elif initials:
-        labels = " and ".join(f"{letter.upper()}:" for letter in initials)
-        yield Note("", f"Files whose {labels} mark prompts and replies (if people, name them)")
-    is_faq = bool(initials) or _is_faq(source.sample)
+    roles = _roles(source.sample)
+    if speaker_named(source.settings.speaker or "") in roles:
+        roles = {}
+    elif roles:
+        labels = " and ".join(f"{name.title()}:" for name in roles)
+        yield Note("", f"Files whose {labels} are taken for question and answer")
+    is_faq = bool(roles) or _is_faq(source.sample)
     with_bot = is_faq or has_roles(names)
     is_double_spaced = all(len(block) == 1 for block in paragraphs(source))
     # Beside a user and a bot, `Note: ...` is part of what one of them says.
     speakers = USERS | BOTS | {"system"} if with_bot else names
-    turns = _turns(source, speakers, initials, is_faq)
+    turns = _turns(source, speakers, roles, is_faq)
     start = ""
     speeches: list[Speech] = []
     wordings: list[str] = []
@@ -112,7 +118,7 @@ def read(source: Source) -> Findings:
 
 
 def _turns(
-    source: Source, speakers: set[str], initials: dict[str, str], is_faq: bool
+    source: Source, speakers: set[str], roles: dict[str, str], is_faq: bool
 ) -> Iterator[_Turn]:
     turn = _Turn("", [], [])
     for place, line in source.placed_lines():
@@ -121,8 +127,8 @@ def _turns(
         # Within an answer, `a) ...` is an item of a list.
         if label and (label.is_question or speech or turn.speaker == "q"):
             speech = Speech("q" if label.is_question else "a", label.text)
-        elif initials and (marked := _speech(line, _INITIAL)) and marked.speaker in initials:
-            speech = Speech(initials[marked.speaker], marked.text)
+        elif roles and (marked := _speech(line, _INITIAL) or speech) and marked.speaker in roles:
+            speech = Speech(roles[marked.speaker], marked.text)
         if speech and speech.speaker in speakers:
             yield turn
             turn = _Turn(speech.speaker, [place], [speech.text])
@@ -167,14 +173,19 @@ def _is_faq(sample: list[str]) -> bool:
     return answered > 0 and 6 * answered >= sum(kinds) and _is_dense(answered, sample)
 
 
-def _initials(sample: list[str]) -> dict[str, str]:
-    """The roles of `P:` and `R:` or their like. Were they people, the pairs would still be true."""
-    speeches = (_speech(line, _INITIAL) or _speech(line) for line in sample)
-    names = Counter(one.speaker for one in speeches if one)
-    letters = "".join(name for name in names if len(name) == 1)  # in the order that they speak
-    if letters not in _INITIALS or {name for name, _ in names.most_common(2)} != set(letters):
-        return {}
-    return dict(zip(letters, "qa", strict=True)) if _is_dense(names[letters[1]], sample) else {}
+def _roles(sample: list[str]) -> dict[str, str]:
+    """Those of `P:` and `R:` or their like. Were these people, the pairs would still be true."""
+    lines = (line for line in sample if not _FILING.match(line))
+    speeches = list(filter(None, (_speech(line, _INITIAL) or _speech(line) for line in lines)))
+    names = Counter(one.speaker for one in speeches)
+    commonest = {name for name, _ in names.most_common(2)}
+    in_order = tuple(name for name in names if name in commonest or len(name) == 1)
+    for asker, answerer in _LABELS:
+        if commonest == {asker, answerer} and _is_dense(names[answerer], sample):
+            asked = sum(asks(one.text) for one in speeches if one.speaker == asker)
+            if in_order == (asker, answerer) or asked >= 0.8 * names[asker]:
+                return {asker: "q", answerer: "a"}
+    return {}
 
 
 def _is_dense(answers: int, sample: list[str]) -> bool:
