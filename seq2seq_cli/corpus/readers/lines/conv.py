@@ -1,6 +1,7 @@
 """Subtitle corpora: a line `E` starts a dialogue, and a line `M text` is a turn."""
 
 import re
+from itertools import chain
 
 from seq2seq_cli.corpus.readers.findings import Findings, Note, RawDialogue
 from seq2seq_cli.corpus.readers.source import Source
@@ -15,7 +16,7 @@ def fits(line: str) -> bool:
 def read(source: Source) -> Findings:
     start = "line 1"
     turns: list[str] = []
-    for place, line in source.filled_lines():
+    for place, line in chain(source.filled_lines(), [("", "E")]):
         match = _LINE.fullmatch(line)
         if match and match["turn"] is not None:
             turns.append(match["turn"])
@@ -25,5 +26,3 @@ def read(source: Source) -> Findings:
         if turns:
             yield RawDialogue(start, turns)
         start, turns = place, []
-    if turns:
-        yield RawDialogue(start, turns)

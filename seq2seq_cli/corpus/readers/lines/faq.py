@@ -115,7 +115,7 @@ def _only_openings_ask(blocks: list[list[str]]) -> bool:
 
 def _questions(source: Source, document: Document) -> list[Mark]:
     """Those of the surest style that accounts for a fair share of the answers."""
-    styles = list(document.styles())
+    styles = list(document.styles)
     if _is_plainly_a_faq(source, document):
         styles += [document.unmarked(), document.decorated()]
     counts = [

@@ -1,7 +1,6 @@
 """ParlAI's dialogue format: an exchange on each line, as tab-separated `key:value` fields."""
 
 import re
-from collections.abc import Iterator
 
 from seq2seq_cli.corpus.readers.findings import Findings, Note, RawDialogue
 from seq2seq_cli.corpus.readers.source import Source
@@ -17,26 +16,18 @@ def fits(line: str) -> bool:
 
 
 def read(source: Source) -> Findings:
-    for episode in _episodes(source):
-        turns = []
-        for place, fields in episode:
-            label, *other_labels = next(filter(None, map(fields.get, _LABEL_KEYS)), "").split("|")
-            if other_labels:
-                yield Note(place, "Exchanges of which only the first label is read")
-            turns += [_unescape(fields.get("text", "").replace(_NO_PROMPT, "")), _unescape(label)]
-        yield RawDialogue(episode[0][0], turns, range(1, len(turns), 2))
-
-
-def _episodes(source: Source) -> Iterator[list[tuple[str, dict[str, str]]]]:
-    episode = []
+    start, turns = "", []
     for place, line in source.filled_lines():
-        fields = _fields(line)
-        episode.append((place, fields))
+        start, fields = start or place, _fields(line)
+        label, *other_labels = next(filter(None, map(fields.get, _LABEL_KEYS)), "").split("|")
+        if other_labels:
+            yield Note(place, "Exchanges of which only the first label is read")
+        turns += [_unescape(fields.get("text", "").replace(_NO_PROMPT, "")), _unescape(label)]
         if fields.get("episode_done", "").strip().lower() in ("true", "1"):
-            yield episode
-            episode = []
-    if episode:
-        yield episode
+            yield RawDialogue(start, turns, range(1, len(turns), 2))
+            start, turns = "", []
+    if turns:
+        yield RawDialogue(start, turns, range(1, len(turns), 2))
 
 
 def _fields(line: str) -> dict[str, str]:

@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain, pairwise
 from typing import NamedTuple
@@ -60,13 +59,16 @@ class Document:
                 self.headings.append(Mark(start, end, inner.content, level=int(token.tag[1])))
                 self._taken.update(range(start, end))
 
-    def styles(self) -> Iterator[list[Mark]]:
+    @cached_property
+    def styles(self) -> list[list[Mark]]:
         """The questions by each way of marking them, the surest first."""
-        yield self._heading_questions()
-        yield self._enclosed(_SUMMARY)
-        yield self._labelled()
-        yield self._enclosed(_BOLD)
-        yield self._numbered()
+        return [
+            self._heading_questions(),
+            self._enclosed(_SUMMARY),
+            self._labelled(),
+            self._enclosed(_BOLD),
+            self._numbered(),
+        ]
 
     def unmarked(self) -> list[Mark]:
         """Lines that ask, and that open a paragraph or have text right below.
@@ -91,11 +93,12 @@ class Document:
     def with_strays(self, questions: list[Mark]) -> list[Mark]:
         """The questions, and any among them that are plainly marked in some other way."""
         taken = {at for one in questions for at in range(one.start, one.end)}
-        bold = (one for one in self._enclosed(_BOLD) if not one.rest.strip())
-        marked = (bold, self._labelled(), self._enclosed(_SUMMARY), self._heading_questions())
+        headings, folded, labelled, bold, _ = self.styles
         strays = {
             one.start: one
-            for one in chain(*marked)
+            for one in chain(
+                (one for one in bold if not one.rest.strip()), labelled, folded, headings
+            )
             if ends_asking(one.text) and one.start not in taken and self._opens_paragraph(one.start)
         }
         return sorted([*questions, *strays.values()]) if questions else []

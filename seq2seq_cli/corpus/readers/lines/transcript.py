@@ -40,7 +40,9 @@ _INITIAL = re.compile(  # `P:`, `P1.` or `P -`; but `d)` is an item of a list
 )
 # The initials of `question` and `answer` in a dozen languages, `user` and `bot`, and the like.
 _LABELS = (
-    *map(tuple, "pr qr fa va dr po fs sc tj во سج ub ua io".split()),
+    *map(
+        tuple, ("pr", "qr", "fa", "va", "dr", "po", "fs", "sc", "tj", "во", "سج", "ub", "ua", "io")
+    ),
     *product(
         ("query", "request", "instruction", "pattern"), ("response", "reply", "answer", "output")
     ),

@@ -37,8 +37,9 @@ def fits(record: Record) -> bool:
 
 
 def read(records: Iterable[Record]) -> Findings:
+    """A record lists a chat's messages or, in JSON Lines, is one of them."""
     for is_chat, run in groupby(records, lambda record: bool(record.turn_list)):
-        for items in map(_items, run) if is_chat else [list(run)]:  # JSON Lines has no list
+        for items in (one.items(one.turn_list) for one in run) if is_chat else [list(run)]:
             # Meta repeats each reaction as a message, in the reader's language, in the same second.
             reactions = {
                 (str(one.fields.get("actor")), str(one.fields.get("timestamp")))
@@ -46,11 +47,6 @@ def read(records: Iterable[Record]) -> Findings:
                 for one in item.listed("reactions")
             }
             yield from chat.read(items[0].source, (_message(item, reactions) for item in items))
-
-
-def _items(record: Record) -> list[Record]:
-    numbered = enumerate(record.turn_list, 1)
-    return [record.part(f"item {number}", item) for number, item in numbered] or [record]
 
 
 def _turn_columns(item: Record) -> TurnColumns | None:

@@ -56,8 +56,11 @@ class Record(NamedTuple):
         return self.part(key, self.fields.get(key))
 
     def listed(self, key: str) -> list["Record"]:
-        items = self.fields.get(key)
-        return [self.part(key, item) for item in items] if isinstance(items, list) else []
+        return self.at(key).items(self.fields[key]) if key in self.fields else []
+
+    def items(self, values: Any) -> list["Record"]:
+        numbered = enumerate(values if isinstance(values, list) else (), 1)
+        return [self.part(f"item {number}", item) for number, item in numbered]
 
     def text(self, value: Any) -> str:
         """A value of this record that must be one turn."""

@@ -101,19 +101,19 @@ def _records(
     parts = _parts(record)
     if not parts:
         yield None, record
-    for label, value in parts:
-        yield from _records(record.part(label, value), shapes, depth + 1)
+    for part in parts:
+        yield from _records(part, shapes, depth + 1)
 
 
-def _parts(record: Record) -> list[tuple[str, Any]]:
+def _parts(record: Record) -> list[Record]:
     if isinstance(record.value, list):
-        return [(f"item {number}", item) for number, item in enumerate(record.value, 1)]
+        return record.items(record.value)
     wrapped = {key: value for key, value in record.fields.items() if _may_hold_records(value)}
     require_one_split(
         record.source.locate(record.place),
         [key for key, value in wrapped.items() if isinstance(value, list)],
     )
-    return list(wrapped.items())
+    return list(map(record.at, wrapped))
 
 
 def _may_hold_records(value: Any) -> bool:
