@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -27,6 +28,8 @@ STYLES = {
     "labels": written("Q: {q}\nA: {a}\n\nSection Title\n\n").removesuffix("Section Title\n\n"),
     "numbered labels": written("## Part {n}\nIntro.\n\nQuestion {n}: {q}\nAns. {a}\nTags: x\n\n"),
     "bold labels": written("**Q{n}: {q}**\n\n**A:** {a}\n\n***\n"),
+    "quoted labels": re.sub(r"(?m)^(?!-)", "> ", written("**Q:** {q}\n\n**A:** {a}\n---\n")),
+    "labelled headings": written("## Q: {q}\nA: {a}\n\n").replace("A: Two", "Two"),
     "labels above": written("Question\n{q}\nAnswer\n{a}\n"),
     "foreign labels": written("Frage: {q}\nAntwort: {a}\n"),
     "initials": written("P: {q}\nR: {a}\n"),
@@ -250,3 +253,7 @@ def test_an_answer_wrapped_in_mid_sentence_is_no_dialogue(pairs):
 )
 def test_what_only_files_or_routes_a_question_is_left_out(pairs, text):
     assert pairs("a.txt", text) == [("a?", "b")]
+
+
+def test_a_list_of_wordings_before_an_answer_is_no_dialogue(pairs):
+    assert pairs("a.json", '[[["hi", "hey"], "yo"]]') == [("hi", "yo"), ("hey", "yo")]

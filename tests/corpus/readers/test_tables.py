@@ -122,6 +122,7 @@ def test_a_long_quoted_cell_is_read_whole(pairs, name, separator):
         ("a.csv", "question,answer\n", "no pairs"),
         ("a.tsv", "hi\nwell, yes\nbye", "no row has both"),
         ("a.txt", "Hi, Ann\nHello, Bo", "data.format=csv"),
+        ("a.tsv", "1\teng\tGo.\n2\tfra\tVa !\n3\teng\tRun.", "by id and language"),
         ("a.xlsx", "question,answer", "can't be unpacked"),
     ],
 )

@@ -108,6 +108,7 @@ NOT_TURNS = {
     "time stamps, as in `00": "1\n00:00:01,000 --> 00:00:02,000\nhi\n\n" * 2,
     "headings": "# Chat 1\nWell?\nYes\nNo\n# Chat 2\nSo?\nNo\nYes",
     "rules": "hi\nyo\n===\nbye\nciao\n===",
+    "code fences": "```\nhi\nyo\n```",
     "markup": "<ann> hi\n<bo> yo",
     "list marks": "1. Well?\n2. Yes\n3. So?\n4. No",
     "labels or field names": "hours: nine\ndelivery: yes\ncards: all\nparking: none",

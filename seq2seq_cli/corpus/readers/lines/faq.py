@@ -154,8 +154,9 @@ def _answer(lines: list[str]) -> str:
     answer = "\n".join([*lines[:1], dedent("\n".join(lines[1:]))]).strip()
     answer = _WRAPPERS.sub("", answer)
     # A sign that only sets the answer off: one bullet or arrow, or a quotation of all of it.
-    leads = _LEAD.findall(answer)
-    if _LEAD.match(answer) and leads in (leads[:1], ["> "] * len(answer.splitlines())):
+    if all(map(marks.QUOTE.match, answer.splitlines())):
+        answer = marks.QUOTE.sub("", answer).strip()
+    elif _LEAD.match(answer) and len(_LEAD.findall(answer)) == 1:
         answer = _LEAD.sub("", answer)
     first, end, rest = answer.partition("\n")
     label = marks.label(first)

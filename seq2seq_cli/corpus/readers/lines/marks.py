@@ -9,6 +9,7 @@ from seq2seq_cli.corpus.readers.words import ANSWER_WORDS, QUESTION_WORDS
 HEADING = re.compile(r" {0,3}#{1,6} +\S")
 RULE = re.compile(r"\s*([-=*_~#—─]) ?(?:\1 ?){2,}+\s*+$")
 LIST_MARK = re.compile(r"\s*(?:[-*+•]|\d{1,4}[.)]) ")
+QUOTE = re.compile(r"^ {0,3}> ?", re.MULTILINE)
 SENTENCE_ENDS = tuple('.!?。！？؟।…"”)`')
 
 _QUESTION = "|".join(("question", "ques", "que", "q", "ｑ", *QUESTION_WORDS))

@@ -34,6 +34,7 @@ _SIGNS = (
     _Sign("time stamps", _STAMPS, 0.15),
     _Sign("headings", marks.HEADING, 0.04, fewest=1),
     _Sign("rules", marks.RULE, 0.04, fewest=1),
+    _Sign("code fences", _any_of("```"), 0.04),
     _Sign("markup", _any_of(r"\s*</?\w[^<>]{0,200}>", r".*[{;]$", r"\s*\}"), 0.3),
     _Sign("list marks", marks.LIST_MARK, 0.25),
     _Sign("line numbers", _any_of(r"\d+[\s:]"), 0.9),

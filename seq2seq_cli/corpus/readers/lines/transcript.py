@@ -64,7 +64,10 @@ class _Turn(NamedTuple):
 def fits(sample: list[str]) -> bool:
     if all(map(_has_tab_after_text, sample)):
         return False
-    if _is_faq(sample) or _roles(sample):
+    if _is_faq(sample):  # a document, if its questions are headings
+        asked = [line for line in sample if (label := marks.label(line)) and label.is_question]
+        return 2 * sum(bool(marks.HEADING.match(line)) for line in asked) <= len(asked)
+    if _roles(sample):
         return True
     above = takewhile(lambda line: not _speech(line), sample)
     if any(marks.HEADING.match(line) and asks(line) for line in above):
@@ -122,7 +125,7 @@ def read(source: Source) -> Findings:
 def _turns(
     source: Source, speakers: set[str], roles: dict[str, str], is_faq: bool
 ) -> Iterator[_Turn]:
-    turn = _Turn("", [], [])
+    turn, is_quoted = _Turn("", [], []), False
     for place, line in source.placed_lines():
         speech = _speech(line)
         label = marks.label(line) if is_faq else None
@@ -134,9 +137,10 @@ def _turns(
         if speech and speech.speaker in speakers:
             yield turn
             turn = _Turn(speech.speaker, [place], [speech.text])
+            is_quoted = bool(marks.QUOTE.match(line))
         else:
             turn.places.append(place)
-            turn.lines.append(line)
+            turn.lines.append(marks.QUOTE.sub("", line) if is_quoted else line)
     yield turn
 
 

@@ -19,13 +19,15 @@ def fits_intent(record: Record) -> bool:
     if columns := _columns(record):
         key, prompts = list(record.fields.items())[columns.prompt]
         return isinstance(prompts, list) and key not in _TURN_KEYS
-    return record.fields.keys() == {"tag", "responses"}
+    return record.fields.keys() == {"tag", "responses"} or _is_unkeyed_intent(record)
 
 
 def read(records: Iterable[Record]) -> Findings:
     for record in records:
         if columns := _columns(record):
             yield from _pairs(record, columns)
+        elif _is_unkeyed_intent(record):
+            yield Intent(record.place, record.texts(record.value[0]), record.value[1:])
         else:
             yield Fallback(record.texts(record.fields["responses"])[0])
 
@@ -44,6 +46,14 @@ def _pairs(record: Record, columns: PairColumns) -> Findings:
     if history := _history(record):
         yield RawDialogue(record.place, history, range(1, len(history), 2))
     yield Intent(record.place, prompts, replies, history[-LONGEST_CONTEXT:])
+
+
+def _is_unkeyed_intent(record: Record) -> bool:
+    """Whether this is a numbered item or line such as `[["hi", "hey"], "hello"]`."""
+    match record.value:
+        case [[str(), *_], str()]:
+            return record.place[-1:].isdigit()
+    return False
 
 
 def _history(record: Record) -> list[str]:

@@ -119,6 +119,11 @@ def _without_header(source: Source, sample: list[Row], first: Row) -> Layout:
     columns = sorted(at for at, count in uses.items() if 2 * count > len(rows))
     width = max(columns, default=0) + 1
     if len(columns) == 3 and _all_match(r"\d+", rows, columns[0]):  # row numbers
+        codes = {row.cell(columns[1]) for row in rows}
+        recur = len(codes) < len(rows) and codes.isdisjoint(SMALL_TALK)
+        if recur and all(re.fullmatch("[a-z]{3}", code) for code in codes):
+            problem = "this lists sentences by id and language, as Tatoeba does, and pairs none"
+            raise source.error(first.place, f"{problem}. Use its download of sentence pairs.")
         del columns[0]
     elif len(columns) > 2 and _all_match("CC[ -]?(BY|0).*", rows, columns[2]):  # Tatoeba's credit
         del columns[2:]
