@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from seq2seq_cli.corpus.readers.limits import MAX_COLUMNS
 from seq2seq_cli.corpus.readers.words import ANSWER_WORDS, QUESTION_WORDS
 from seq2seq_cli.settings.schema import DataSettings
 from seq2seq_cli.text.normalize import clean
@@ -64,11 +65,12 @@ class TurnColumns(NamedTuple):
 @lru_cache(maxsize=256)  # every record of a JSON file asks again
 def find_turn_columns(*headings: str) -> TurnColumns | None:
     """The positions of a turn's text, and of who said it or in which conversation."""
-    place_of = {plain_name(heading).replace(" ", ""): at for at, heading in enumerate(headings)}
+    names = map(plain_name, headings[:MAX_COLUMNS])
+    place_of = {name.replace(" ", ""): at for at, name in enumerate(names)}
 
     def first(usual: str) -> int | None:
-        names = usual.replace(" ", "").split(",")
-        return next((place_of[name] for name in names if name in place_of), None)
+        wanted = usual.replace(" ", "").split(",")
+        return next((place_of[name] for name in wanted if name in place_of), None)
 
     speaker, text, stamp, conversation, time = map(first, _TURN_NAMES)
     if text is None or (speaker is None and conversation is None):
@@ -78,7 +80,7 @@ def find_turn_columns(*headings: str) -> TurnColumns | None:
 
 def find_columns(names: Sequence[str], settings: DataSettings) -> PairColumns | None:
     """The positions in `names` of the prompt and the reply, if both are there."""
-    return _find_columns(tuple(names), settings.prompt_column, settings.reply_column)
+    return _find_columns(tuple(names[:MAX_COLUMNS]), settings.prompt_column, settings.reply_column)
 
 
 def with_subjects(instruction: str, subjects: Sequence[str]) -> str:

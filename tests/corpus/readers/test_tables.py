@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 PAIRS = [("Hi there", "Hello, you"), ("Un café?", "no")]
@@ -164,3 +166,9 @@ def test_the_refusal_of_a_doubtful_first_row_names_settings_that_work(refusal, p
 
 def test_a_doubtful_first_row_of_a_text_file_is_pointed_out(load):
     assert "may be a header" in load("a.txt", "who\tme" + "\nFar?\tNo." * 2).notices()[0]
+
+
+def test_a_row_of_very_many_cells_is_no_slow_search_for_a_header(pairs):
+    started = time.process_time()
+    assert pairs("a.csv", "question,answer" + "," * 500_000 + "\nhi,yo") == [("hi", "yo")]
+    assert time.process_time() - started < 1

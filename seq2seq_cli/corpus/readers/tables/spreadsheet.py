@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from seq2seq_cli.corpus.readers.archives import open_zip
 from seq2seq_cli.corpus.readers.findings import Findings, Note
-from seq2seq_cli.corpus.readers.limits import MAX_SHEET_COLUMNS
+from seq2seq_cli.corpus.readers.limits import MAX_COLUMNS
 from seq2seq_cli.corpus.readers.source import Source
 from seq2seq_cli.corpus.readers.splits import require_one_split
 from seq2seq_cli.corpus.readers.tables import table
@@ -58,8 +58,8 @@ def _read_sheets(source: Source) -> tuple[dict[str, Cells], list[str]]:
 def _rows(source: Source, title: str, cells: Cells) -> Iterator[Row]:
     """Rows of one width: a cell's place is certain here, so none is too wide for its header."""
     used = {column for row in cells.values() for column in row}
-    if len(used) > MAX_SHEET_COLUMNS:
-        problem = f"a sheet may use at most {MAX_SHEET_COLUMNS:,} columns"
+    if len(used) > MAX_COLUMNS:
+        problem = f"a sheet may use at most {MAX_COLUMNS:,} columns"
         raise source.error(f"sheet {title}", f"{problem}. Delete those that are not needed.")
     columns = sorted(used.union(range(1, min(_NUMBERED_COLUMNS, max(used, default=0)))))
     for number, row in cells.items():
