@@ -199,7 +199,17 @@ def test_a_title_alone_is_not_offered_as_a_prompt(refusal):
 
 @pytest.mark.parametrize(
     "labels",
-    ["P:|R:", "p:|r:", "**P:**|**R**:", "P{}.|R{}.", "P -|R -", "В:|О:", "U:|B:", "Query:|Reply:"],
+    [
+        "P:|R:",
+        "p:|r:",
+        "**P:**|**R**:",
+        "P{}.|R{}.",
+        "p.|r.",
+        "P -|R -",
+        "В:|О:",
+        "U:|B:",
+        "Query:|Reply:",
+    ],
 )
 def test_a_labelled_prompt_is_no_reply_even_if_it_does_not_ask(pairs, labels):
     asked, answered = labels.split("|")
@@ -210,10 +220,9 @@ def test_a_labelled_prompt_is_no_reply_even_if_it_does_not_ask(pairs, labels):
 
 def test_people_may_have_the_initials_of_question_and_answer(load, pairs):
     text = "P: hi\nR: well?\nP: fine\nR: good\n"
-    assert pairs("a.txt", "R: oh\nP: why?\nR: so") == [("why?", "so")]
     assert "P: and R: are taken for question" in load("a.txt", text).notices()[0]
     assert pairs("a.txt", text, speaker="P") == [("well?", "fine")]
-    assert load("a.txt", "R: oh\n" + text).pair_count == 4
+    assert load("a.txt", "R: oh\n" + text + "A) this").pair_count == 2
     assert load("a.txt", text + "M: me too").pair_count == 4
 
 

@@ -36,16 +36,13 @@ _FILING = re.compile(
 _FIELD_NAMES = ("name", "email", "title", "date", "id", "category", "intent", "tag", "url", "type")
 _INITIAL = re.compile(  # `P:`, `P1.` or `P -`; but `d)` is an item of a list
     rf"\s*+{_TIME_STAMP}"
-    r"\*{0,2}(?P<name>[^\W\d])\d{0,4}\*{0,2}(?: ?[:：]|(?<![a-z])(?:[.)]| -) )\*{0,2}(?P<text>.*)"
+    r"\*{0,2}(?P<name>[^\W\d])\d{0,4}\*{0,2}(?: ?[:：]|(?<![a-fiv])(?:[.)]| -) )\*{0,2}(?P<text>.*)"
 )
-# The initials of `question` and `answer` in a dozen languages, `user` and `bot`, and the like.
+# The initials of `question` and `answer` in several languages, `user` and `bot`, and the like.
 _LABELS = (
-    *map(
-        tuple, ("pr", "qr", "fa", "va", "dr", "po", "fs", "sc", "tj", "во", "سج", "ub", "ua", "io")
-    ),
-    *product(
-        ("query", "request", "instruction", "pattern"), ("response", "reply", "answer", "output")
-    ),
+    *map(tuple, ("pr", "qr", "fa", "va", "dr", "po", "во", "سج", "ub", "ua", "io")),
+    *product(("query", "request", "instruction", "pattern"), ("response", "reply", "output")),
+    ("query", "answer"),
     ("tanya", "jawab"),
 )
 _MOST_WHO_SPEAK_ONCE = 3  # more names than this, none of which recurs, are those of fields
@@ -185,11 +182,11 @@ def _roles(sample: list[str]) -> dict[str, str]:
     speeches = list(filter(None, (_speech(line, _INITIAL) or _speech(line) for line in lines)))
     names = Counter(one.speaker for one in speeches)
     commonest = {name for name, _ in names.most_common(2)}
-    in_order = tuple(name for name in names if name in commonest or len(name) == 1)
+    has_third = any(len(name) == 1 for name in _count_names(sample).keys() - commonest)
     for asker, answerer in _LABELS:
         if commonest == {asker, answerer} and _is_dense(names[answerer], sample):
             asked = sum(asks(one.text) for one in speeches if one.speaker == asker)
-            if in_order == (asker, answerer) or asked >= 0.8 * names[asker]:
+            if not has_third or asked >= 0.8 * names[asker]:
                 return {asker: "q", answerer: "a"}
     return {}
 
