@@ -47,9 +47,9 @@ class Bench:
         return self.work / "budgets"
 
     def settings(self, output: Path) -> dict[str, Any]:
-        """What all our runs share. Eole trains on the CPU, so we must too."""
+        """What all our runs share. Like Eole, they use the CPU and nothing pretrained."""
         data = {"data.train": self.corpus.train, "data.valid": self.corpus.valid}
-        return data | {"output": output, "training.device": "cpu"}
+        return data | {"output": output, "training.device": "cpu", "embedder": "none"}
 
     def train(self, output: Path, minutes: float, changes: dict[str, Any]) -> Finished:
         """Our whole `train` command, with the DailyDialog recipe."""

@@ -13,12 +13,14 @@ model:
   spelling_buckets: 0
   bigrams: 0
   mentions: false
+  copying: false
   pooling: false
 training:
   batch_size: 64
   optimizer: adam
   learning_rate: 0.001
   weight_decay: 0
+  weight_dropout: 0
   softmax: exact
   learn_every_pair: false
   prompt_noise: 0

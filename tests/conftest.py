@@ -196,7 +196,7 @@ def build_network(pieces):
         torch.manual_seed(0)
         shape = {"hidden_size": 7, "layers": 1, "attention": "general", "directions": "join"}
         shape |= {"input_feeding": False, "spelling_buckets": 32, "bigrams": 6}
-        on = ("bidirectional", "tie_embeddings", "normalize", "mentions", "pooling")
+        on = ("bidirectional", "tie_embeddings", "normalize", "mentions", "copying", "pooling")
         network = Seq2Seq(pieces, Architecture(**shape | dict.fromkeys(on, True) | options), 0.2)
         if network.mentions:
             network.mentions.set_rarity(-torch.arange(11.0))

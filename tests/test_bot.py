@@ -3,6 +3,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import permutations
 
 import pytest
 import torch
@@ -87,10 +88,12 @@ def test_case_punctuation_spacing_and_typos_keep_the_reply(bot):
 
 def test_only_an_unsure_reply_falls_back_whatever_the_strategy(bot):
     bot = using(bot, fallback="No idea.", fallback_threshold="auto")
-    sure, unsure = bot.replies(["hi", "qxzv wkjy plorb snarf gribble"])
+    junk = [" ".join(words) for words in permutations(["qxzv", "wkjy", "plorb", "zib", "fnu"])]
+    by_confidence = sorted(junk, key=lambda prompt: bot.reply(prompt).confidence)
+    sure, unsure = bot.replies(["hi", typical := by_confidence[len(junk) // 2]])
     assert (sure.text, unsure.text, unsure.is_fallback) == ("hello", "No idea.", True)
     assert 0 <= unsure.confidence < 0.3 < sure.confidence <= 1
-    assert using(bot, strategy="beam").reply("qxzv wkjy plorb snarf gribble").is_fallback
+    assert using(bot, strategy="beam").reply(typical).is_fallback
 
 
 def test_a_prompt_with_several_taught_replies_is_still_sure(tmp_path):

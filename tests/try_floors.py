@@ -35,7 +35,15 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         venv.create(folder, with_pip=True)
         python = Path(folder, "Scripts" if sys.platform == "win32" else "bin", "python")
-        tools = ["hypothesis", "pexpect", "pyarrow", "pytest", "pytest-xdist", "tensorboard"]
+        tools = [
+            "hypothesis",
+            "openai",
+            "pexpect",
+            "pyarrow",
+            "pytest",
+            "pytest-xdist",
+            "tensorboard",
+        ]
         install = [
             "install",
             "--quiet",

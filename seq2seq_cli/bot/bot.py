@@ -106,7 +106,7 @@ class Bot:
     ) -> Reply:
         best = proposals[0]
         candidates = [
-            Candidate(self.shown(one.text), one.score, one.confidence, one.question)
+            Candidate(self.shown(one.text), one.score, one.confidence, one.question, one.source)
             for one in proposals[:n_best]
         ]
         fallback = self.decoding.fallback or self.checkpoint.learnt.fallback

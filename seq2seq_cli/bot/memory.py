@@ -3,14 +3,13 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import cache, cached_property
-from threading import Lock
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import ThreadpoolController
 
+from seq2seq_cli.bot.threads import one_thread
 from seq2seq_cli.bot.topics import Topics
 from seq2seq_cli.checkpoint.container import Arrays
 from seq2seq_cli.text.embedder import Embedder, Vectors
@@ -18,7 +17,6 @@ from seq2seq_cli.text.word_index import WordIndex
 
 _NEIGHBOURS = 64
 _MANY_WORDINGS = 20  # for each topic
-_ONE_AT_A_TIME = Lock()  # or one thread could restore the limit that another had set
 
 
 class _Kernel(NamedTuple):
@@ -115,7 +113,7 @@ class Memory:
         near = near[np.isfinite(similarities[near])]
         if not len(near):
             return []
-        with _ONE_AT_A_TIME, _blas().limit(limits=1):
+        with one_thread():
             among = self.words.among(near.tolist())
             if self._vectors is not None:
                 among = self._mixed((vectors := self._vectors[near]) @ vectors.T, among)
@@ -140,9 +138,3 @@ class Memory:
     def _mixed(self, meaning: Vectors, spelling: Vectors) -> Vectors:
         mixed: Vectors = (1 - self.spelling_share) * meaning + self.spelling_share * spelling
         return mixed
-
-
-@cache
-def _blas() -> Any:
-    """NumPy's threads gain nothing on matrices this small, and they fight torch's for cores."""
-    return ThreadpoolController().select(internal_api="openblas")

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from seq2seq_cli.bot.engine import Engine
 from seq2seq_cli.bot.memory import Memory
+from seq2seq_cli.bot.recall import Recall
 from seq2seq_cli.bot.topics import Topics
 from seq2seq_cli.checkpoint.schema import Checkpoint
 from seq2seq_cli.corpus.dialogue import Pair, recent
@@ -35,9 +36,13 @@ class Model:
 
     @cached_property
     def memory(self) -> Memory:
-        checkpoint = self.checkpoint
-        embedder = Embedder(checkpoint.embedder) if checkpoint.embedder else None
-        return Memory(Topics(checkpoint.examples), embedder, checkpoint.memory)
+        """A question bot's."""
+        return Memory(Topics(self.checkpoint.examples), self._embedder(), self.checkpoint.memory)
+
+    @cached_property
+    def recall(self) -> Recall:
+        """A conversation bot's memory."""
+        return Recall(self.checkpoint.examples, self._embedder(), self.checkpoint.memory)
 
     def replaced(self, checkpoint: Checkpoint, memory: Memory | None = None) -> "Model":
         """A model of a changed checkpoint, which keeps the parts already built that still hold."""
@@ -46,6 +51,8 @@ class Model:
             model.engine = self.engine
         if memory or (checkpoint.examples is self.checkpoint.examples and "memory" in vars(self)):
             model.memory = memory or self.memory
+        if checkpoint.memory is self.checkpoint.memory and "recall" in vars(self):
+            model.recall = self.recall
         return model
 
     def remembering(self, examples: list[Pair]) -> "Model":
@@ -70,3 +77,6 @@ class Model:
 
     def prompt_ids(self, conversations: Iterable[Turns]) -> list[list[int]]:
         return self.tokenizer.prompts([self.context(turns) for turns in conversations])
+
+    def _embedder(self) -> Embedder | None:
+        return Embedder(self.checkpoint.embedder) if self.checkpoint.embedder else None

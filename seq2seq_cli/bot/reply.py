@@ -4,10 +4,12 @@ from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+Source = Literal["written", "recalled"]  # by the network, or word for word from the corpus
 
 
 class Attention(NamedTuple):
@@ -21,6 +23,7 @@ class Candidate(NamedTuple):
     score: float  # what the strategy ordered it by
     confidence: float
     question: str | None = None  # in a question bot, the nearest that was taught for it
+    source: Source = "written"
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,10 @@ class Reply:
     @property
     def question(self) -> str | None:
         return self.candidates[0].question
+
+    @property
+    def source(self) -> Source:
+        return self.candidates[0].source
 
     @cached_property
     def attention(self) -> Attention | None:

@@ -62,7 +62,10 @@ class TorchEngine:
 
     def _score(self, prompts: Rows, reply_rows: Rows) -> NDArray[np.float32]:
         network, replies = self._network, Sequences(reply_rows, self._network.device)
-        readout, targets = network(replies, network.encode(prompts)), replies.pack(replies.ids)
+        places: dict[tuple[int, ...], int] = {}  # many replies are often tried on one prompt
+        rows = np.array([places.setdefault(tuple(ids), len(places)) for ids in prompts])
+        state = _Decoding(network, network.encode(list(places))).select(rows[:, None]).state
+        readout, targets = network(replies, state), replies.pack(replies.ids)
         spans = (slice(at, at + _LOGITS_AT_ONCE) for at in range(0, len(targets), _LOGITS_AT_ONCE))
         losses = [
             F.cross_entropy(network.logits(readout.rows(span)), targets[span], reduction="none")
@@ -81,12 +84,12 @@ class _Decoding(NamedTuple):
         return logits.log_softmax(dim=1).numpy(), _Decoding(self.network, state)
 
     def select(self, parent_rows: Ids) -> "_Decoding":
-        hidden, last_ids, prompt_ids, prompts = self.state
+        hidden, *by_row, prompts = self.state
         prompt_count = prompts.states.shape[0]
-        kept = parent_rows[:, 0] // (last_ids.shape[0] // prompt_count)
+        kept = parent_rows[:, 0] // (hidden.shape[1] // prompt_count)
         if kept.tolist() != list(range(prompt_count)):
             prompts = Encoded(*(part.index_select(0, torch.from_numpy(kept)) for part in prompts))
         rows = torch.from_numpy(parent_rows.ravel())
-        last_ids, prompt_ids = last_ids.index_select(0, rows), prompt_ids.index_select(0, rows)
-        state = DecoderState(hidden.index_select(1, rows), last_ids, prompt_ids, prompts)
+        last_ids, prompt_ids, matched = (part.index_select(0, rows) for part in by_row)
+        state = DecoderState(hidden.index_select(1, rows), last_ids, prompt_ids, matched, prompts)
         return _Decoding(self.network, state)

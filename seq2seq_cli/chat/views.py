@@ -32,10 +32,14 @@ def table(
 
 
 def candidates(reply: "Reply") -> str:
-    heading = ["score", "confidence", "reply", *["nearest question"] * bool(reply.question)]
+    is_mixed = any(one.source == "recalled" for one in reply.candidates)
+    remarks = ["nearest question"] if reply.question else ["source"] * is_mixed
+    heading = ["score", "confidence", "reply", *remarks]
     rows = (
-        (f"{score:.2f}", f"{confidence:.0%}", shortened(text, 200), *filter(None, [question]))
-        for text, score, confidence, question in reply.candidates
+        (f"{score:.2f}", f"{confidence:.0%}", shortened(text, 200), question or source)[
+            : len(heading)
+        ]
+        for text, score, confidence, question, source in reply.candidates
     )
     return table(rows, heading, numbers=[0, 1])
 

@@ -79,7 +79,7 @@ class Checkpoint:
     @property
     def known(self) -> Hashes:
         """Of every pair that has a part in its replies, so that a score on it is not held out."""
-        if self.kind != "answers":
+        if self.kind != "answers" and not self.memory:
             return self.trained
         remembered = pair_hashes(self.examples)
         return np.union1d(remembered, self.trained) if self.uses_network else remembered
@@ -95,6 +95,7 @@ class Progress(BaseModel):
 
     data_digest: str
     already_learnt: list[int]  # pairs kept out of the split, as the earlier model knows them
+    holds_out_names: bool = False
     corrections: list[Correction] = []  # those that stood when the run began
     step: int = 0
     tokens: int = 0

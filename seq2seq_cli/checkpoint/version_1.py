@@ -19,6 +19,13 @@ from seq2seq_cli.settings.files import read_settings
 from seq2seq_cli.text.normalize import context_key, gist
 
 _STILL_THERE = 0.9  # of its pairs; a few edits to a corpus are its owner's own corrections
+_ABSENT = {
+    "embedder": "none",
+    "data.keep_text": True,
+    "model.copying": False,
+    "training.invented_names": 0,
+    "training.weight_dropout": 0,
+}
 _RENAMED = {
     "network.": "weights.",
     "decoder.embedding.": "embedding.",
@@ -32,7 +39,7 @@ _RENAMED = {
 
 
 def upgraded(contents: Contents) -> Contents:
-    old, settings = contents.header, contents.header["settings"]
+    old, settings = contents.header, contents.header["settings"] | _ABSENT
     # With no examples to answer from, a question bot goes on writing its replies.
     kind = "conversation" if old["open_conversation"] else "compose"
     progress = old["progress"] and _progress(old["progress"])
@@ -48,7 +55,7 @@ def upgraded(contents: Contents) -> Contents:
     trained_with = {
         key: value for key, value in settings.items() if not key.startswith("decoding.")
     }
-    trained_with |= {"embedder": "none"} | ({} if taught_answers else {"kind": kind})
+    trained_with |= {} if taught_answers else {"kind": kind}
 
     header = {
         "kind": kind,

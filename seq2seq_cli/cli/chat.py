@@ -126,12 +126,12 @@ def _show(reply: "Reply", as_json: bool, with_candidates: bool, on_one_line: boo
             "reply": reply.text,
             "confidence": reply.confidence,
             "fallback": reply.is_fallback,
+            "source": reply.source,
             "question": reply.question,
             "suggestions": reply.suggestions,
         }
         candidates = [
-            {"reply": text, "score": score, "confidence": confidence, "question": question}
-            for text, score, confidence, question in reply.candidates
+            dict(zip(("reply", *one._fields[1:]), one, strict=True)) for one in reply.candidates
         ]
         print_json({**fields, "candidates": candidates} if with_candidates else fields)
     elif on_one_line:

@@ -28,6 +28,10 @@ def reply_hash(reply: str) -> int:
     return int(pair_hashes([Pair(("",), reply)])[0])
 
 
+def held_out_size(pair_count: int) -> int:
+    return min(MOST_HELD_OUT, int(HELD_OUT_SHARE * pair_count))
+
+
 def split(dialogues: Sequence[Dialogue], hashes: Hashes, seed: int) -> list[int]:
     """The places of the pairs to hold out; none if the corpus is too small.
 
@@ -35,7 +39,7 @@ def split(dialogues: Sequence[Dialogue], hashes: Hashes, seed: int) -> list[int]
     held out, but a pair that also occurs on the training side is trained on.
     """
     ends = np.cumsum([0, *(dialogue.pair_count for dialogue in dialogues)]).tolist()
-    wanted = min(MOST_HELD_OUT, int(HELD_OUT_SHARE * len(hashes)))
+    wanted = held_out_size(len(hashes))
     drawn = np.random.default_rng(seed).permutation(len(dialogues))[: 4 * wanted]
 
     # A lone pair's prompt may have other replies, so all that open with it go the same way.

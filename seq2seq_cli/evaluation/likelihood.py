@@ -51,7 +51,7 @@ def hits_at_1(bot: Bot, pairs: Sequence[Pair]) -> float | None:
     choices = []
     for pair in tested:
         drawn = [texts[at] for at in rng.choice(len(texts), CHOICES, replace=False)]
-        choices += [*[text for text in drawn if text != pair.reply][: CHOICES - 1], pair.reply]
-    contexts = [pair.context for pair in tested for _ in range(CHOICES)]
-    scores = np.array(bot.responder.preferences(contexts, choices))
-    return float((scores.reshape(-1, CHOICES).argmax(axis=1) == CHOICES - 1).mean())
+        choices.append([*[text for text in drawn if text != pair.reply][: CHOICES - 1], pair.reply])
+    scored = bot.responder.preferences([pair.context for pair in tested], choices)
+    scores = np.array([[one.score for one in row] for row in scored])
+    return float((scores.argmax(axis=1) == CHOICES - 1).mean())

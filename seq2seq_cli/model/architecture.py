@@ -19,4 +19,5 @@ class Architecture(BaseModel, frozen=True):
     spelling_buckets: int
     bigrams: int
     mentions: bool
+    copying: bool
     pooling: bool

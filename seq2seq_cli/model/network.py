@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from seq2seq_cli.model.architecture import Architecture
-from seq2seq_cli.model.fast.ops import Dropout
+from seq2seq_cli.model.fast.ops import Dropout, full_precision
 from seq2seq_cli.model.fast.packing import Sequences
 from seq2seq_cli.model.fast.teacher_forcing import attentional_states
 from seq2seq_cli.model.input_addons import Bigrams, LetterGroups
 from seq2seq_cli.model.luong import Encoded, EncoderRNN, LuongAttnDecoderRNN
-from seq2seq_cli.model.output_addons import Boosts, Mentions
+from seq2seq_cli.model.output_addons import Boosts, Copying, Mentions
 from seq2seq_cli.text.special import START
 from seq2seq_cli.text.tokenizer import Rows
 
@@ -26,6 +26,7 @@ class DecoderState(NamedTuple):
     hidden: Tensor  # (layers, R, H)
     last_ids: Tensor  # (R)
     prompt_ids: Tensor  # (R, S)
+    matched: Tensor  # for copying (R, S)
     prompts: Encoded
 
 
@@ -73,6 +74,7 @@ class Seq2Seq(nn.Module):
         self.bigrams = Bigrams(shape.bigrams, width, dropout) if shape.bigrams else None
         self.norm = nn.LayerNorm(width) if shape.normalize else nn.Identity()
         self.mentions = Mentions(size, width) if shape.mentions else None
+        self.copying = Copying(width) if shape.copying else None
 
         # Small rows suit the output layer that may share them; the GRUs want them larger.
         self.embedding_scale = 8.0 if shape.normalize else 1.0
@@ -95,20 +97,35 @@ class Seq2Seq(nn.Module):
             hidden = hidden + prompts.pad(states, fill=-math.inf).amax(dim=1)
         states, keys = (prompts.pad(x.float()) for x in (states, self.decoder.keys(states)))
         encoded = Encoded(states, keys, prompts.is_padding[:, None])
-        return DecoderState(hidden, torch.full_like(prompts.ids[:, 0], START), prompts.ids, encoded)
+        first_ids = torch.full_like(prompts.ids[:, 0], START)
+        return DecoderState(hidden, first_ids, prompts.ids, torch.zeros_like(prompts.ids), encoded)
 
     def step(self, ids: Tensor, state: DecoderState) -> tuple[Tensor, DecoderState, Tensor | None]:
         """One token a row (R) gives logits (R, V), the new state and weights (B, R / B, S)."""
         embedded = self._embed_reply(state.last_ids, ids)
         attentional, hidden, weights = self.decoder.step(embedded, state.hidden, state.prompts)
-        logits = self.logits(self._readout(attentional, state.prompt_ids))
-        return logits, state._replace(hidden=hidden, last_ids=ids), weights
+        features, matched, copies = self._features(attentional), state.matched, None
+        if self.copying:
+            matched = Copying.advance(matched, state.prompt_ids, ids)
+            count = state.prompts.states.shape[0]
+            steps, places = (x.unflatten(0, (count, -1)) for x in (features, matched))
+            copies = self._copies(steps, places, state).flatten(0, 1)
+        logits = self.logits(self._readout(features, state.prompt_ids, copies))
+        return logits, state._replace(hidden=hidden, last_ids=ids, matched=matched), weights
 
     def forward(self, replies: Sequences, state: DecoderState) -> Readout:
         """Every step of whole replies at once, for each packed token."""
         embedded = self._embed_reply(replies.preceding(2), replies.preceding(1))
         states = attentional_states(self.decoder, embedded, replies, state.hidden, state.prompts)
-        return self._readout(states, state.prompt_ids[replies.rows])
+        features, copies = self._features(states), None
+        if self.copying:
+            matched = [state.matched]
+            for ids in replies.ids.T[:-1]:
+                matched.append(Copying.advance(matched[-1], state.prompt_ids, ids))
+            copies = replies.pack(
+                self._copies(replies.pad(features), torch.stack(matched, 1), state)
+            )
+        return self._readout(features, state.prompt_ids[replies.rows], copies)
 
     def logits(self, readout: Readout) -> Tensor:
         logits: Tensor = self.decoder.out(readout.features)
@@ -146,6 +163,22 @@ class Seq2Seq(nn.Module):
     def _embed_reply(self, earlier_ids: Tensor, ids: Tensor) -> Tensor:
         return self._embed(ids, self.bigrams(earlier_ids, ids) if self.bigrams else None)
 
-    def _readout(self, attentional: Tensor, prompt_ids: Tensor) -> Readout:
-        features = self.dropout(self.norm(attentional))
-        return Readout(features, self.mentions(features, prompt_ids) if self.mentions else None)
+    def _features(self, attentional: Tensor) -> Tensor:
+        features: Tensor = self.dropout(self.norm(attentional))
+        return features
+
+    def _copies(self, features: Tensor, matched: Tensor, state: DecoderState) -> Tensor:
+        assert self.copying
+        states = state.prompts.states
+        prompt_ids = state.prompt_ids.view(states.shape[0], -1, states.shape[1])[:, 0]
+        with full_precision(features):
+            copies: Tensor = self.copying(
+                features.to(states.dtype), matched, states, prompt_ids, self.decoder.out
+            )
+        return copies
+
+    def _readout(self, features: Tensor, prompt_ids: Tensor, boosts: Tensor | None) -> Readout:
+        if self.mentions:
+            mentions = self.mentions(features, prompt_ids)
+            boosts = mentions if boosts is None else mentions + boosts
+        return Readout(features, None if boosts is None else Boosts(prompt_ids, boosts))

@@ -1,10 +1,12 @@
-"""Add-ons at the output: each gives boosts that are added to some tokens' logits."""
+"""Add-ons at the output: each gives boosts that are added to the logits of the prompt's tokens."""
 
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
+from seq2seq_cli.model.fast.ops import Linear
 from seq2seq_cli.text.special import SPECIAL_IDS
 
 _COMMON = 5.0  # nats; a token likelier than e^−5 gets no boost
@@ -34,7 +36,47 @@ class Mentions(nn.Module):
         self.rarity.copy_((-log_frequencies - _COMMON).clamp(min=0))
         self.rarity[: len(SPECIAL_IDS)] = 0  # padding among them
 
-    def forward(self, features: Tensor, prompt_ids: Tensor) -> Boosts:
-        """What the output layer reads (N, H), and each row's prompt (N, S)."""
+    def forward(self, features: Tensor, prompt_ids: Tensor) -> Tensor:
+        """What the output layer reads (N, H), and each row's prompt, give boosts (N, S)."""
         pull = (features * self.gate_weight).sum(dim=1, keepdim=True) * features.shape[1] ** -0.5
-        return Boosts(prompt_ids, (self.gate_bias + pull) * self.rarity[prompt_ids])
+        boosts: Tensor = (self.gate_bias + pull) * self.rarity[prompt_ids]
+        return boosts
+
+
+class Copying(nn.Module):
+    """A pointer: each place in the prompt gets a score, in the same softmax as the tokens' logits.
+
+    So a token that was never trained can be copied as surely as any (Gu et al. 2016). The pointer
+    keeps its place in "10001" by `matched`: how many tokens before each place end the reply so far.
+    """
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.query = Linear(width, width, bias=False)
+        self.gate_weight = nn.Parameter(torch.zeros(width, 4))
+        self.gate_bias = nn.Parameter(torch.tensor([-1.5, 0.0, 0.25, 0.5]))
+
+    @staticmethod
+    def advance(matched: Tensor, prompt_ids: Tensor, ids: Tensor) -> Tensor:
+        """`matched` (R, S), once each reply has one more token (R)."""
+        return F.pad((matched + 1) * (prompt_ids == ids[:, None]), (1, 0))[:, :-1]
+
+    def forward(
+        self, features: Tensor, matched: Tensor, states: Tensor, prompt_ids: Tensor, out: nn.Linear
+    ) -> Tensor:
+        """Features (B, T, H) and their `matched` (B, T, S) give each place's boost (B, T, S)."""
+        scale = features.shape[2] ** -0.5
+        longest = matched.amax(dim=2, keepdim=True).clamp(min=1)
+        cues = torch.stack([matched >= 0, matched >= 1, matched >= 2, matched == longest], dim=3)
+        gates = 4 * (features @ self.gate_weight * scale + self.gate_bias)
+        scores = self.query(features).bmm(states.mT) * scale + (cues * gates[:, :, None]).sum(dim=3)
+
+        # A token's logit l becomes log(exp l + Σ exp score), summed over the places that hold it.
+        is_same = (prompt_ids[:, :, None] == prompt_ids[:, None]).to(scores.dtype)
+        is_text = (prompt_ids >= len(SPECIAL_IDS))[:, None]
+        top = scores.masked_fill(~is_text, -1e4).amax(dim=2, keepdim=True).detach()
+        pointed = ((scores - top).clamp(max=0).exp().bmm(is_same) + 1e-30).log() + top
+        logits = (
+            features.bmm(F.embedding(prompt_ids, out.weight).mT) + out.bias[prompt_ids[:, None]]
+        )
+        return F.softplus(pointed - logits) * is_text / is_same.sum(dim=1, keepdim=True)

@@ -23,6 +23,7 @@ def completion(chat: ChatRequest, reply: Reply, model: str) -> Response:
         "model": model,
         "confidence": reply.confidence,
         "declined": reply.is_fallback,
+        "source": reply.source,
         "suggestions": reply.suggestions,
         "prompt_was_cut": reply.prompt_was_cut,
     }

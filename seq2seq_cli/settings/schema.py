@@ -85,6 +85,7 @@ class DataSettings(Section):
     reply_column: str | None = adjustable(None, "The column or key that holds replies.")
     speaker: str | None = adjustable(None, "In a chat, learn only this person's replies.")
     download_from: str | None = adjustable(None, "Where to get the corpus, shown if it is missing.")
+    keep_text: bool = handed_on(True, "Keep the corpus's text in the model file, to answer from.")
     context_turns: int = handed_on(1, "Turns the encoder reads, the prompt included.", ge=1, le=64)
     max_prompt_tokens: int = lasting(256, "A longer prompt keeps its end.", ge=2, le=4096)
     max_reply_tokens: int | None = lasting(
@@ -119,6 +120,7 @@ class ModelSettings(Section):
     )
     bigrams: int = fixed(AUTOMATIC, "Common token pairs with own vectors.", ge=0, le=2**22)
     mentions: bool = fixed(AUTOMATIC, "Favour the rare tokens that the prompt holds.")
+    copying: bool = fixed(AUTOMATIC, "Point at the prompt's tokens, to copy them exactly.")
     pooling: bool = fixed(AUTOMATIC, "Add the prompt's peak states to the decoder's start.")
 
 
@@ -132,6 +134,7 @@ class TrainingSettings(Section):
     optimizer: Literal["muon", "adam"] = handed_on("muon", "Muon on the matrices, or Adam on all.")
     learning_rate: float = adjustable(AUTOMATIC, "The schedule's peak.", gt=0, le=1e4)
     weight_decay: float = adjustable(AUTOMATIC, "Decoupled weight decay.", ge=0, le=1e4)
+    weight_dropout: float = adjustable(AUTOMATIC, "Recurrent weights dropped a step.", ge=0, lt=1)
     clip_norm: float = adjustable(1.0, "The largest gradient norm.", gt=0, le=1e30)
     softmax: Literal["sampled", "exact"] = adjustable(AUTOMATIC, "The softmax used to learn.")
     learn_every_pair: bool = per_run(AUTOMATIC, "Finish on all pairs and keep the final model.")
@@ -139,6 +142,7 @@ class TrainingSettings(Section):
     word_dropout: float = lasting(AUTOMATIC, "Words lost from a mistyped prompt.", ge=0, lt=1)
     adversarial: float = lasting(AUTOMATIC, "How hard prompts are nudged to mislead.", ge=0, le=1)
     nonsense_prompts: float = lasting(AUTOMATIC, "The share made nonsense.", ge=0, lt=1)
+    invented_names: float = lasting(AUTOMATIC, "The share whose names are swapped.", ge=0, le=1)
     empty_prompts: float = adjustable(0.03, "The share left empty, to learn p(reply).", ge=0, lt=1)
     start_from: UserPath | None = adjustable(None, "A checkpoint to fine-tune, as `--from`.")
     rehearse: bool = per_run(True, "With --from, mix in what the earlier model was taught.")
@@ -160,7 +164,7 @@ class DecodingSettings(Section):
     temperature: float = live(0.85, "Below 1 samples more safely.", gt=0, le=100)
     top_k: int = live(20, "Sample among this many tokens; 0 for all.", ge=0)
     top_p: float = live(0.95, "Sample within this much probability.", gt=0, le=1)
-    candidates: int = live(16, "Samples that `rank` chooses from.", ge=1, le=1000)
+    candidates: int | None = live(None, "`rank` weighs 16 samples, or 5 recalled.", ge=1, le=1000)
     prior_weight: float = live(0.6, "How much `rank` penalises generic replies.", ge=0, le=2)
     length_bonus: float = live(0.55, "How much `rank` favours full sentences.", ge=0, le=10)
     seed: int = live(0, "Seeds sampling, together with the prompt.", ge=0)

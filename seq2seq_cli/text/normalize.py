@@ -42,6 +42,10 @@ def word_f1(text: str, other: str) -> float:
     return 2 * (ours & theirs).total() / max(1, ours.total() + theirs.total())
 
 
+def is_question(text: str) -> bool:
+    return any(mark in text for mark in "?？؟")
+
+
 def is_echo(reply: str, prompt: str) -> bool:
     return word_f1(reply, prompt) >= 0.8
 

@@ -47,7 +47,7 @@ class SubwordSegmenter(Segmenter):
         self._space_mark = [self._model.piece_to_id(f"<0x{b:02X}>") for b in _SPACE_MARK.encode()]
 
     @classmethod
-    def learn(cls, texts: Sequence[str], size: int) -> Self:
+    def learn(cls, texts: Sequence[str], size: int, splits_spaces: bool) -> Self:
         # Every character seen needs a slot, so hide the rarest and leave room for merges.
         room = (size - 256 - len(SPECIAL_IDS)) * 3 // 4
         rare = [char for char, _ in Counter("".join(texts)).most_common()[room:] if char != " "]
@@ -66,6 +66,7 @@ class SubwordSegmenter(Segmenter):
             remove_extra_whitespaces=False,
             add_dummy_prefix=False,
             split_digits=True,
+            user_defined_symbols=[_SPACE_MARK] if splits_spaces else [],  # never merged
             unk_id=UNKNOWN,
             bos_id=START,
             eos_id=END,
@@ -124,9 +125,11 @@ class ListedSegmenter(Segmenter):
         return _SPLITTERS[self.kind].findall(" " + text)
 
 
-def learn_segmenter(kind: str, texts: Sequence[str], size: int) -> Segmenter:
+def learn_segmenter(
+    kind: str, texts: Sequence[str], size: int, splits_spaces: bool = False
+) -> Segmenter:
     if kind == "subword":
-        return SubwordSegmenter.learn(texts, size)
+        return SubwordSegmenter.learn(texts, size, splits_spaces)
     return ListedSegmenter(kind, []).extended(texts, most=size - len(SPECIAL_IDS))
 
 

@@ -9,7 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seq2seq_cli.corpus.batches import Indices, TokenTable, batches_by_rows, batches_by_tokens
+from seq2seq_cli.corpus.dialogue import Pair
 from seq2seq_cli.settings.schema import Plan
+from seq2seq_cli.text.names import NAME, invented, renamed
 from seq2seq_cli.text.noise import mistyped, nonsense
 from seq2seq_cli.text.special import END
 from seq2seq_cli.text.tokenizer import Tokenizer
@@ -20,6 +22,8 @@ NEW_SHARE = 0.2
 MOST_REPEATS = 150
 LONGEST_REPLY = 4096  # tokens
 _COUNTED_TOKENS = 4_000_000
+_KEPT_NAMES = 0.2  # in a pair whose names are swapped
+_PRIVATE_USE = 0xF0000
 
 
 class Batch(NamedTuple):
@@ -97,10 +101,8 @@ class Batches:
         rows = self._batches[place].tolist()
         rng = random.Random(f"{self._plan.seed} {step}")
         limit = self._encoded.max_reply_tokens
-        return Batch(
-            [self._prompt(row, rng) for row in rows],
-            [self._encoded.replies[row][:limit] for row in rows],
-        )
+        prompts, replies = zip(*(self._example(row, rng) for row in rows), strict=True)
+        return Batch(list(prompts), [reply[:limit] for reply in replies])
 
     def _shuffled(self, epoch: int) -> list[Indices]:
         rng = np.random.default_rng([self._plan.seed, epoch])
@@ -111,18 +113,45 @@ class Batches:
             batches = batches_by_rows(lengths, self._plan.training.batch_size or 1, order)
         return [self._rows[batches[at]] for at in rng.permutation(len(batches))]
 
-    def _prompt(self, row: int, rng: random.Random) -> list[int]:
+    def _example(self, row: int, rng: random.Random) -> tuple[list[int], list[int]]:
         training, encoded = self._plan.training, self._encoded
+        tokenizer, pair, reply = encoded.tokenizer, encoded.pairs[row], encoded.replies[row]
         if rng.random() < training.empty_prompts:
-            return [END]
+            return [END], reply
         if rng.random() < training.nonsense_prompts:
-            turns = [nonsense(self._words, rng)]
-        elif rng.random() < training.prompt_noise:
-            lost = training.word_dropout
-            turns = [mistyped(turn, rng, lost) for turn in encoded.pairs[row].context]
-        else:
-            return encoded.prompts[row]
-        return encoded.tokenizer.prompts([turns])[0]
+            return tokenizer.prompts([[nonsense(self._words, rng)]])[0], reply
+
+        is_mistyped = rng.random() < training.prompt_noise
+        names = self._names(pair, rng) if training.invented_names else {}
+        if not (is_mistyped or names):
+            return encoded.prompts[row], reply
+        # Names wait behind stand-ins while the rest is mistyped, as they must match the reply's.
+        stand_ins = {name: chr(_PRIVATE_USE + at) for at, name in enumerate(names)}
+        turns = [renamed(turn, stand_ins) for turn in pair.context] if names else pair.context
+        if is_mistyped:
+            turns = [mistyped(turn, rng, training.word_dropout) for turn in turns]
+        if names:
+            turns = [
+                turn.translate(dict(enumerate(names.values(), _PRIVATE_USE))) for turn in turns
+            ]
+            [reply] = tokenizer.replies([renamed(pair.reply, names)])
+        return tokenizer.prompts([turns])[0], reply
+
+    def _names(self, pair: Pair, rng: random.Random) -> dict[str, str]:
+        """What each name becomes. An invented one can only be copied, never recalled."""
+        slots = self._encoded.dataset.slots
+        # In a dialogue, a name that a later reply needs must not throw the replies before it.
+        said = NAME.findall(" ".join(pair.context)) if len(pair.context) > 1 else []
+        names = dict.fromkeys([*slots.names(pair), *filter(slots.fillers.__contains__, said)])
+        swapped = 1 - _KEPT_NAMES if rng.random() < self._plan.training.invented_names else 0
+        return {
+            name: invented(name, self._name_parts, rng) if rng.random() < swapped else name
+            for name in names
+        }
+
+    @cached_property
+    def _name_parts(self) -> list[str]:
+        return list(dict.fromkeys(NAME.findall(" ".join(self._words)))) or ["a"]
 
     @cached_property
     def _words(self) -> list[str]:

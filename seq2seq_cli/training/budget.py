@@ -39,7 +39,7 @@ class Budget:
     @property
     def was_cut_short(self) -> bool:
         """Whether the minutes ended it before its steps, or mostly went on setting up."""
-        is_starved = self._setup > self._seconds / 2
+        is_starved = self._setup > 0.8 * self._seconds
         return self._progress.step < self._steps and (self._counts_steps or is_starved)
 
     def fraction(self) -> float:

@@ -1,8 +1,9 @@
 """The pairs that a run learns from and is measured on."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
 from pathlib import Path
@@ -14,10 +15,11 @@ from seq2seq_cli.bot.corrections import merged, standing
 from seq2seq_cli.checkpoint.schema import Correction
 from seq2seq_cli.corpus.dialogue import Dialogue, Pair, recent
 from seq2seq_cli.corpus.loader import Corpus, load_corpus
-from seq2seq_cli.corpus.split import Hashes, pair_hashes, split
+from seq2seq_cli.corpus.split import FEWEST_HELD_OUT, Hashes, held_out_size, pair_hashes, split
 from seq2seq_cli.settings.schema import DataSettings
 from seq2seq_cli.text.normalize import context_key, shortened
 from seq2seq_cli.training.progress import Observer
+from seq2seq_cli.training.slots import Slots
 
 MOST_REHEARSED = 20_000
 _NO_HASHES = np.empty(0, np.int64)
@@ -51,6 +53,30 @@ class Dataset:
         """Many wordings for each reply, as in a list of questions and answers."""
         pairs = self.pairs + self.rehearsed
         return 3 * len({pair.reply for pair in pairs}) <= len({pair.prompt for pair in pairs})
+
+    @cached_property
+    def slots(self) -> Slots:
+        return Slots(self.pairs + self.rehearsed)
+
+    def holding_out_names(self) -> "Dataset":
+        """With a split whose names occur nowhere in training, so that it tests copying."""
+        if self.held_out and not self.is_split:  # data.valid
+            return self
+        holders = defaultdict(set)
+        for at, pair in enumerate(self.pairs if self.slots.fillers else ()):
+            for name in self.slots.filled(pair):
+                holders[name].add(at)
+        held = set(range(len(self.pairs))).difference(self.train, *holders.values())
+        nameless, wanted = len(held), len(held) // 4 + held_out_size(len(self.pairs))
+        lessons = {one.pair for one in self.corrections}
+        for name in np.random.default_rng(self.seed).permutation(sorted(holders)):
+            fits = len(held) < wanted and len(held | holders[name]) <= 2 * wanted
+            if fits and lessons.isdisjoint(self.pairs[at] for at in holders[name]):
+                held |= holders[name]
+        if len(held) == nameless or len(held) < FEWEST_HELD_OUT:
+            return self
+        train = [at for at in range(len(self.pairs)) if at not in held]
+        return replace(self, train=train, held_out=[self.pairs[at] for at in sorted(held)])
 
     @cached_property
     def digest(self) -> str:

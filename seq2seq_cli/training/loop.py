@@ -111,11 +111,12 @@ class Loop:
         rate = self._training.learning_rate * share
         self._losses.append(self._trainer.learn(batch, progress.step, rate))
         progress.step += 1
+        self._trainer.optimizer.average(progress.step)
         progress.tokens += sum(map(len, batch.replies))
         progress.epochs += 1 / batches.steps_an_epoch
 
     def _enter_next_stage(self) -> None:
-        if is_leader():
+        if is_leader() and not self.checkpoint.memory:  # which would hold the answers
             examples = answered(self.bot(), self._dataset.held_out)
             share = fmean(example.best_is_right for example in examples)
             record = HalfwayRecord(figures={"exact_match": share})
@@ -162,7 +163,7 @@ class Loop:
     def _take_weights(self) -> None:
         """Bring the checkpoint up to the present step, if the network is sound."""
         self._check_losses()
-        weights = self._trainer.network.arrays()
+        weights = {**self.checkpoint.weights, **self._trainer.optimizer.averages()}
         if not all(np.isfinite(array).all() for array in weights.values()):
             self._require_sound(math.nan)
         self.checkpoint = replace(self.checkpoint, step=self.progress.step, weights=weights)

@@ -4,6 +4,8 @@ torch.optim's classes take over a second to construct, and its Muon always works
 which is some thirty times slower on CPUs without instructions for it.
 """
 
+from collections.abc import Mapping
+
 import torch
 from torch import Tensor
 from torch.nn.utils import clip_grads_with_norm_, get_total_norm
@@ -15,6 +17,9 @@ from seq2seq_cli.settings.schema import TrainingSettings
 
 WARM_UP_STEPS = 20
 MOMENTUM = 0.8
+_RECENCY = 6
+_UNAVERAGED_STEPS = 100  # these learn so fast that an average would only lag
+_AVERAGED_EVERY = 4  # steps; more often costs time and gains nothing
 
 
 def schedule(step: int, fraction: float) -> float:
@@ -22,56 +27,26 @@ def schedule(step: int, fraction: float) -> float:
     return min(1.0, (step + 1) / WARM_UP_STEPS, max(0.01, 1 - fraction))
 
 
-class Optimizer:
-    def __init__(self, network: Seq2Seq, settings: TrainingSettings) -> None:
-        self._settings = settings
-        self._weights = dict(network.named_parameters())
-        matrices = set(network.hidden_matrices() if settings.optimizer == "muon" else [])
-        self._matrices = [name for name, weight in self._weights.items() if weight in matrices]
-        self._others = [name for name in self._weights if name not in self._matrices]
-        self._state = {f"mean.{name}": torch.zeros_like(w) for name, w in self._weights.items()}
-        for name in self._others:
-            self._state[f"square.{name}"] = torch.zeros_like(self._weights[name])
-            self._state[f"steps.{name}"] = torch.zeros((), device=network.device)
-
-    def arrays(self) -> Arrays:
-        return {name: tensor.cpu().numpy() for name, tensor in self._state.items()}
-
-    def load_arrays(self, arrays: Arrays) -> None:
-        for name, array in arrays.items():
-            self._state[name].copy_(torch.from_numpy(array))
+class AdamW:
+    def __init__(self, weights: Mapping[str, Tensor]) -> None:
+        self._weights = dict(weights)
+        self.state: dict[str, Tensor] = {}
+        for name, weight in weights.items():
+            self.state |= {
+                f"{part}.{name}": torch.zeros_like(weight) for part in ("mean", "square")
+            }
+            self.state[f"steps.{name}"] = weight.new_zeros(())
 
     @torch.no_grad()
-    def step(self, rate: float) -> None:
-        """Clip the gradients, apply them, and clear them."""
-        limit = self._settings.clip_norm
-        norm = get_total_norm([self._grad(name) for name in self._weights])
-        if not norm.is_cpu or norm > limit:  # on a GPU, asking would mean waiting
-            clip_grads_with_norm_(self._weights.values(), limit, norm)
-        decay = self._settings.weight_decay
-        for name in self._matrices:
-            self._muon(name, rate, decay)
-        self._adamw([n for n in self._others if self._weights[n].ndim > 1], rate, decay)
-        self._adamw([n for n in self._others if self._weights[n].ndim == 1], rate, 0.0)
-        for weight in self._weights.values():
-            weight.grad = None
-
-    def _muon(self, name: str, rate: float, decay: float) -> None:
-        weight, mean, gradient = self._weights[name], self._state[f"mean.{name}"], self._grad(name)
-        mean.lerp_(gradient, 1 - MOMENTUM)
-        ahead = gradient.lerp_(mean, MOMENTUM).to(getattr(torch, self._settings.precision))
-        stretch = max(1, weight.shape[0] / weight.shape[1]) ** 0.5
-        weight.mul_(1 - rate * decay).sub_(_orthogonalized(ahead), alpha=rate * stretch)
-
-    def _adamw(self, names: list[str], rate: float, decay: float) -> None:
+    def step(self, rate: float, decay: float) -> None:
+        """Apply the gradients, and clear them."""
         means, squares, steps = (
-            [self._state[f"{part}.{name}"] for name in names]
+            [self.state[f"{part}.{name}"] for name in self._weights]
             for part in ("mean", "square", "steps")
         )
-        weights: list[Tensor] = [self._weights[name] for name in names]
-        gradients = [self._grad(name) for name in names]
+        weights = list(self._weights.values())
         adamw(
-            *(weights, gradients, means, squares, [], steps),
+            *(weights, list(map(_taken_gradient, weights)), means, squares, [], steps),
             fused=True,
             amsgrad=False,
             beta1=0.9,
@@ -82,10 +57,67 @@ class Optimizer:
             maximize=False,
         )
 
-    def _grad(self, name: str) -> Tensor:
-        gradient = self._weights[name].grad
-        assert gradient is not None, f"{name} took no part in the loss"
-        return gradient
+
+class Optimizer:
+    """The network's. It also keeps the average of the weights, which is what a bot is given."""
+
+    def __init__(self, network: Seq2Seq, settings: TrainingSettings) -> None:
+        self._settings = settings
+        self._weights = weights = dict[str, Tensor](network.named_parameters())
+        matrices = set(network.hidden_matrices() if settings.optimizer == "muon" else [])
+        self._matrices = [name for name, weight in weights.items() if weight in matrices]
+        others = {name: x for name, x in weights.items() if name not in self._matrices}
+        self._tables = AdamW({name: x for name, x in others.items() if x.ndim > 1})
+        self._vectors = AdamW({name: x for name, x in others.items() if x.ndim == 1})
+        self._average = {name: x.detach().clone() for name, x in weights.items()}
+        self._state = {f"mean.{name}": torch.zeros_like(weights[name]) for name in self._matrices}
+        self._state |= self._tables.state | self._vectors.state
+        self._state |= {f"weight.{name}": x.detach() for name, x in weights.items()}
+
+    def arrays(self) -> Arrays:
+        return {name: tensor.cpu().numpy() for name, tensor in self._state.items()}
+
+    def load_arrays(self, arrays: Arrays) -> None:
+        for name, array in arrays.items():
+            self._state[name].copy_(torch.from_numpy(array))
+
+    def averages(self) -> Arrays:
+        return {name: x.to("cpu", copy=True).numpy() for name, x in self._average.items()}
+
+    @torch.no_grad()
+    def step(self, rate: float) -> None:
+        """Clip the gradients, apply them, and clear them."""
+        limit = self._settings.clip_norm
+        norm = get_total_norm([x.grad for x in self._weights.values() if x.grad is not None])
+        if not norm.is_cpu or norm > limit:  # on a GPU, asking would mean waiting
+            clip_grads_with_norm_(self._weights.values(), limit, norm)
+        decay = self._settings.weight_decay
+        for name in self._matrices:
+            self._muon(name, rate, decay)
+        self._tables.step(rate, decay)
+        self._vectors.step(rate, 0.0)
+
+    @torch.no_grad()
+    def average(self, steps: int) -> None:
+        """Over about the last fifth of the steps since the first few (Shamir and Zhang 2013)."""
+        count, rest = divmod(max(0, steps - _UNAVERAGED_STEPS), _AVERAGED_EVERY)
+        if not rest:
+            for name, weight in self._weights.items():
+                self._average[name].lerp_(weight, _RECENCY / (count + _RECENCY))
+
+    def _muon(self, name: str, rate: float, decay: float) -> None:
+        weight, mean = self._weights[name], self._state[f"mean.{name}"]
+        gradient = _taken_gradient(weight)
+        mean.lerp_(gradient, 1 - MOMENTUM)
+        ahead = gradient.lerp_(mean, MOMENTUM).to(getattr(torch, self._settings.precision))
+        stretch = max(1, weight.shape[0] / weight.shape[1]) ** 0.5
+        weight.mul_(1 - rate * decay).sub_(_orthogonalized(ahead), alpha=rate * stretch)
+
+
+def _taken_gradient(weight: Tensor) -> Tensor:
+    gradient, weight.grad = weight.grad, None
+    assert gradient is not None, "a weight took no part in the loss"
+    return gradient
 
 
 def _orthogonalized(matrix: Tensor) -> Tensor:

@@ -42,6 +42,8 @@ def resume(folder: RunFolder, asked: Settings, observer: Observer) -> Start:
     plan = _changed_plan(folder, saved, asked, observer)
     past = Past(state.earlier, progress.corrections, already_learnt=progress.already_learnt)
     dataset = read_dataset(plan.data, plan.seed, past, observer)
+    if progress.holds_out_names:
+        dataset = dataset.holding_out_names()
     if dataset.digest != progress.data_digest:
         raise UserError(
             f"{folder.path}: the data has changed since this run began. "

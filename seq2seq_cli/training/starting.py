@@ -34,6 +34,8 @@ from seq2seq_cli.training.recipes.recipe import Epoch, Recipe
 from seq2seq_cli.training.vocabulary import learn_vocabulary, prompt_form
 from seq2seq_cli.training.workers import choose_device, has_fast_bfloat16
 
+_ROOM_FOR_NAMES = 96  # tokens; a new name may be much longer than any in the corpus
+
 
 class Start(NamedTuple):
     plan: Plan
@@ -59,6 +61,10 @@ def begin(asked: Settings, observer: Observer, logged: list[Correction]) -> Star
 
     recipe = _choose_recipe(draft, dataset, base, observer)
     recipe.choose_inputs(draft)
+    draft.choose("model", copying=False)
+    draft.choose("training", invented_names=0)
+    if holds_out_names := bool(draft["training.invented_names"] and not base):
+        dataset = recipe.dataset = dataset.holding_out_names()
     old_vocabulary = base.tokenizer.vocabulary if base else None
     vocabulary = learn_vocabulary(draft, dataset, recipe.whole_replies(draft), old_vocabulary)
     tokenizer = Tokenizer(vocabulary, _prompt_form(draft, dataset, base, observer))
@@ -85,12 +91,13 @@ def begin(asked: Settings, observer: Observer, logged: list[Correction]) -> Star
         learnt=Learnt(threshold=threshold, repeats=list(repeats.items()), replaced=replaced),
         trained_with=training_settings(plan),
         trained=np.unique(np.concatenate(trained)),
-        examples=recipe.examples(draft),
-        corrections=list(dataset.corrections),
+        examples=recipe.examples(draft) if plan.data.keep_text else [],
+        corrections=list(dataset.corrections) if plan.data.keep_text else [],
     )
     progress = Progress(
         data_digest=dataset.digest,
         already_learnt=dataset.already_learnt,
+        holds_out_names=holds_out_names,
         corrections=list(dataset.corrections),
     )
     return Start(
@@ -131,8 +138,16 @@ def _choose_recipe(
         kind, reason = choose_kind(dataset)
         draft.choose(kind=kind)
         observer.note(f"As {reason}, this is {RECIPES[kind].description} (kind: {kind}).")
-    if draft["kind"] != "answers" and draft["embedder"] not in (None, "none"):
-        raise UserError("Only a question bot uses an embedder. Leave it out, or set kind=answers.")
+    if draft["kind"] == "answers" and not draft["data.keep_text"]:
+        raise UserError("A question bot answers from its text, so it needs data.keep_text.")
+    has_memory = draft["kind"] != "compose" and draft["data.keep_text"]
+    if not has_memory and draft["embedder"] not in (None, "none"):
+        raise UserError(
+            "An embedder serves a bot's memory, and this one has none. "
+            "Leave it out, or set kind to answers or conversation, with data.keep_text."
+        )
+    if not draft["data.keep_text"]:
+        draft.choose("vocabulary", whole_replies=False)
     return RECIPES[draft["kind"]](dataset, observer, base)
 
 
@@ -147,6 +162,8 @@ def _choose_training(
     # It never learnt how a reply that was cut goes on, so it must stop there.
     longest = min(int(encoded.replies.lengths.max()) + 8, encoded.max_reply_tokens)
     longest = max(longest, base.decoding.max_tokens if base else min(32, encoded.max_reply_tokens))
+    if draft["training.invented_names"]:
+        longest += _ROOM_FOR_NAMES
     draft.choose("decoding", max_tokens=longest)
     draft.choose(
         "training",
@@ -156,6 +173,7 @@ def _choose_training(
     rows = encoded.rows(with_split=True)
     epoch = Epoch(len(rows), int(encoded.lengths[rows].sum()), encoded.repeats)
     recipe.choose_training(draft, epoch, 20.0 if device.type == "cuda" else 2.0 if is_fast else 1.0)
+    draft.choose("training", weight_dropout=0)
 
 
 def _require_memory(shape: Architecture, vocabulary_size: int) -> None:

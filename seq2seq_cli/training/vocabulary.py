@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from seq2seq_cli.corpus.dialogue import Pair
 from seq2seq_cli.settings.draft import Draft
 from seq2seq_cli.settings.schema import MIN_SUBWORDS
+from seq2seq_cli.text.names import renamed
 from seq2seq_cli.text.segmenters import learn_segmenter
 from seq2seq_cli.text.spacing import has_spaced_punctuation
 from seq2seq_cli.text.tokenizer import PromptForm
@@ -52,12 +53,20 @@ def learn_vocabulary(
     if kind != "subword":  # these can't spell what they don't list, so they must see every pair
         trained = [dataset.pairs[at] for at in dataset.train]
         pairs = dataset.pairs if draft["training.learn_every_pair"] else trained
-    segmenter = learn_segmenter(kind, _texts(draft, pairs), draft["vocabulary.size"])
+    texts, splits_spaces = _texts(draft, pairs), False
+    if draft["training.invented_names"]:
+        # A name must be the same tokens in prompt and reply, so none may merge with a neighbour.
+        gaps = dict.fromkeys(dataset.slots.fillers, " ")
+        texts = [renamed(text, gaps) for text in texts]
+        splits_spaces = dataset.slots.change_spacing()
+    segmenter = learn_segmenter(kind, texts, draft["vocabulary.size"], splits_spaces)
     return Vocabulary(segmenter, whole_replies)
 
 
-def recurring_replies(dataset: Dataset, at_least: int) -> list[str]:
-    counts = Counter(dataset.pairs[at].reply for at in dataset.train)
+def recurring_replies(draft: Draft, dataset: Dataset, at_least: int) -> list[str]:
+    pairs = (dataset.pairs[at] for at in dataset.train)
+    copies = draft["training.invented_names"]
+    counts = Counter(pair.reply for pair in pairs if not (copies and dataset.slots.filled(pair)))
     return [reply for reply, count in counts.most_common(_MOST_WHOLE_REPLIES) if count >= at_least]
 
 

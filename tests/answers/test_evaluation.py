@@ -103,7 +103,6 @@ def test_the_trade_off_agrees_with_the_bot_on_a_question_with_rival_answers(ques
 
 def test_a_question_bot_never_reports_its_memorys_own_pairs_as_held_out(question_bot, notes):
     pairs = {f"Question {n}?": f"Answer {n}." for n in range(150)}
-    question_bot(
-        pairs, settings={"training.learn_every_pair": True, "training.max_steps": 4}, observer=notes
-    )
+    settings = {"kind": "answers", "training.learn_every_pair": True, "training.max_steps": 4}
+    question_bot(pairs, settings=settings, observer=notes)
     assert "%" not in notes.text

@@ -94,13 +94,14 @@ def test_exact_match_minds_the_earlier_turns():
 
 
 def test_hits_at_1_ranks_as_the_chat_does(sums_file, tmp_path):
-    folder = train(sums_file, tmp_path, settings=QUICK | {"kind": "conversation"}).folder
+    folder = train(
+        sums_file, tmp_path, settings=QUICK | {"kind": "conversation", "data.keep_text": False}
+    ).folder
     bot = Bot.load(folder)
     proposals = bot.responder.propose([["What is 1 plus 2?"]], 16)[0]
     spelt = [p for p in proposals if bot.model.tokenizer.replies([p.text])[0] == list(p.ids)]
-    scores = bot.responder.preferences(
-        [["What is 1 plus 2?"]] * len(spelt), [p.text for p in spelt]
-    )
+    [scored] = bot.responder.preferences([["What is 1 plus 2?"]], [[p.text for p in spelt]])
+    scores = [one.score for one in scored]
     assert spelt and scores == pytest.approx([proposal.score for proposal in spelt], abs=1e-3)
     weights = ({"decoding.prior_weight": weight} for weight in (0, 2))
     assert len({evaluate(folder, sums_file, one).figures["hits_at_1"] for one in weights}) == 2

@@ -12,11 +12,17 @@ from seq2seq_cli.model.fast.packing import Sequences
 from seq2seq_cli.text.special import END, START
 
 PROMPTS = [[5, 6, 7, END], [END], [4, 9, 9, 10, 8, 5, END]]
-REPLIES = [[7, END], [4, 5, 6, 7, 8, END], [10, 9, 4, END]]
+REPLIES = [[7, END], [4, 5, 6, 7, 8, END], [4, 9, 9, 10, 4, END]]
 LENGTHS = [len(prompt) for prompt in PROMPTS]
 KINDS = ["dot", "general", "concat", "none"]
 CLASSIC = {"normalize": False, "tie_embeddings": False, "directions": "sum"}
-CLASSIC |= {"spelling_buckets": 0, "bigrams": 0, "pooling": False, "mentions": False}
+CLASSIC |= {
+    "spelling_buckets": 0,
+    "bigrams": 0,
+    "pooling": False,
+    "mentions": False,
+    "copying": False,
+}
 
 every_mix = pytest.mark.parametrize(
     "options",
@@ -76,12 +82,24 @@ def by_the_equations(network, pieces, prompt, reply):
         both = torch.cat([w[f"decoder.attention.{part}.weight"] for part in ("query", "key")], 1)
         return w["decoder.attention.v"] @ torch.tanh(both @ torch.cat([h, e_s]))
 
-    def logits(a):
+    def pointer_score(a, at, written):
+        def shared_ending(place):
+            both = zip(prompt[:place][::-1], written[::-1], strict=False)
+            return len(list(itertools.takewhile(lambda two: two[0] == two[1], both)))
+
+        matched, longest = shared_ending(at), max(1, *map(shared_ending, range(len(prompt))))
+        cues = torch.tensor([True, matched >= 1, matched >= 2, matched == longest]).float()
+        gates = 4 * (a @ w["copying.gate_weight"] / width**0.5 + w["copying.gate_bias"])
+        return e[at] @ w["copying.query.weight"] @ a / width**0.5 + cues @ gates
+
+    def logits(a, written):
         if shape.normalize:
             a = (a - a.mean()) / (a.var(correction=0) + 1e-5).sqrt()
             a = a * w["norm.weight"] + w["norm.bias"]
         output = table if shape.tie_embeddings else w["decoder.out.weight"]
         result = output @ a + w["decoder.out.bias"]
+        for at, token in enumerate(prompt[:-1] if shape.copying else []):
+            result[token] = torch.logaddexp(result[token], pointer_score(a, at, written))
         for token in prompt if shape.mentions else []:
             gate = w["mentions.gate_bias"][0] + a @ w["mentions.gate_weight"] / width**0.5
             result[token] += gate * w["mentions.rarity"][token]
@@ -100,7 +118,8 @@ def by_the_equations(network, pieces, prompt, reply):
         hidden = [h + torch.stack(e).amax(0) for h in hidden]
 
     total, a = 0, torch.zeros(width)
-    for earlier, last, token in zip([START, START, *reply], [START, *reply], reply, strict=False):
+    for step, token in enumerate(reply):
+        earlier, last = [START, START, *reply][step : step + 2]
         h = embed(last, bigram(earlier, last))
         h = torch.cat([h, a]) if shape.input_feeding else h
         for layer in range(shape.layers):
@@ -109,7 +128,7 @@ def by_the_equations(network, pieces, prompt, reply):
             weights = torch.stack([score(h, e_s) for e_s in e]).softmax(0)
             h = torch.cat([h, weights @ torch.stack(e)])
         a = torch.tanh(w["decoder.combine.weight"] @ h + w["decoder.combine.bias"])
-        total += logits(a).log_softmax(0)[token]
+        total += logits(a, reply[:step]).log_softmax(0)[token]
     return total
 
 

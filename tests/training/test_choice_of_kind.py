@@ -28,6 +28,15 @@ def prices(rng):
     return f"What is {(item := sentence(rng))}?", f"{item} costs {rng.randrange(500)}."
 
 
+def orders(rng):
+    return f"Where is order {(number := rng.randrange(10**4))}?", f"Order {number} has left."
+
+
+def stock(rng):
+    item = f"w{rng.randrange(10**4)}"
+    return f"Do you sell {item}?", rng.choice([f"Yes, we sell {item}.", f"No, we lack {item}."])
+
+
 def help_desk(rng):
     return sentence(rng, 2, 6), sentence(rng, 20, 60)
 
@@ -45,6 +54,10 @@ def wordings(rng):
         (translation, 2_000, "compose"),
         (translation, 50, "answers"),
         (names, 600, "compose"),
+        (names, 30, "compose"),
+        (names, 8, "answers"),
+        (orders, 40, "compose"),
+        (stock, 40, "answers"),
         (prices, 2_000, "answers"),
         (prices, 12_000, "answers"),
         (help_desk, 12_000, "answers"),

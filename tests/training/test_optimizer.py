@@ -43,5 +43,15 @@ def test_adam_takes_the_tables_and_vectors_or_everything(network, optimizer):
     steps = updates(network, optimizer)  # Adam's first is the gradient's sign
     by_muon = {name for name in signs if not torch.allclose(steps[name], signs[name], atol=1e-3)}
     hidden = {name for name in signs if "gru.weight" in name}
-    hidden |= {"decoder.combine.weight", "decoder.attention.key.weight"}
+    hidden |= {"decoder.combine.weight", "decoder.attention.key.weight", "copying.query.weight"}
     assert by_muon == (hidden if optimizer == "muon" else set())
+
+
+def test_the_average_smooths_out_noise_and_soon_forgets_the_start(network):
+    optimizer = Optimizer(network, SimpleNamespace(optimizer="adam"))
+    weight = network.embedding.weight.detach()
+    for step in range(1, 2001):
+        weight.copy_(torch.randn_like(weight) + (5 if step > 600 else -50))
+        optimizer.average(step)
+    average = optimizer.averages()["embedding.weight"]
+    assert average.mean() == pytest.approx(5, abs=0.1) and average.std() < 0.2

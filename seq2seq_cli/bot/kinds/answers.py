@@ -31,7 +31,9 @@ class _Choice(NamedTuple):
     is_taught: bool = False
 
     def proposal(self, answer: str) -> Proposal:
-        return Proposal(answer, self.score, self.confidence, (), self.question, self.is_taught)
+        return Proposal(
+            answer, self.score, self.confidence, (), self.question, self.is_taught, "recalled"
+        )
 
 
 class AnswersResponder(Responder):

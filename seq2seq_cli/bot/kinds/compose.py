@@ -1,8 +1,11 @@
 """Replies that the network writes, token by token."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
+from itertools import chain, islice
 
 import numpy as np
 
@@ -12,6 +15,7 @@ from seq2seq_cli.corpus.batches import batches_by_rows
 from seq2seq_cli.corpus.split import reply_hash
 from seq2seq_cli.errors import UserError
 from seq2seq_cli.search.beam import beam_search
+from seq2seq_cli.search.loops import taught_repeats
 from seq2seq_cli.search.protocol import Hypothesis
 from seq2seq_cli.search.ranking import rank_by_information
 from seq2seq_cli.search.rules import Rules
@@ -21,20 +25,33 @@ from seq2seq_cli.text.special import END
 from seq2seq_cli.text.tokenizer import Rows
 
 _ROWS_AT_ONCE = 512
+_USUAL_SAMPLES = 16
 
 
 class ComposeResponder(Responder):
     usual_strategy: Strategy = "beam"
     usual_no_repeat_ngram = 0
 
+    @property
+    def candidates(self) -> int:
+        return self.decoding.candidates or _USUAL_SAMPLES
+
     def propose(self, conversations: Sequence[Turns], count: int) -> list[list[Proposal]]:
         rows = self.model.prompt_ids(conversations)
-        widths = {"beam": self.decoding.beam_size, "rank": self.decoding.candidates}
+        widths = {"beam": self.decoding.beam_size, "rank": self.candidates}
         size = max(1, _ROWS_AT_ONCE // max(2, count, widths.get(self.strategy, 1)))
+        alike = defaultdict(list)
+        for at, row in enumerate(rows):
+            alike[self._repeats_to_copy(row)].append(at)
         found: dict[int, list[Hypothesis]] = {}
-        for batch in batches_by_rows(np.array([len(row) for row in rows]), size):
-            searched = self._search([rows[at] for at in batch], count)
-            found.update(zip(batch.tolist(), searched, strict=True))
+        for repeats, places in alike.items():
+            taught = self._rules.taught_repeats
+            copies = {unit: max(most, taught.get(unit, 0)) for unit, most in repeats}
+            rules = replace(self._rules, taught_repeats={**taught, **copies})
+            for batch in batches_by_rows(np.array([len(rows[at]) for at in places]), size):
+                taken = [places[at] for at in batch]
+                searched = self._search([rows[at] for at in taken], count, rules)
+                found.update(zip(taken, searched, strict=True))
         return [self._best(found[at], turns, count) for at, turns in enumerate(conversations)]
 
     def explore(self, turns: Turns, count: int) -> list[Proposal]:
@@ -42,21 +59,30 @@ class ComposeResponder(Responder):
             "strategy": self.usual_strategy,
             "seed": self.decoding.seed + count,
             "beam_size": max(count, self.decoding.beam_size),
-            "candidates": count + self.decoding.candidates,
+            "candidates": count + self.candidates,
         }
         explorer = type(self)(self.model, self.decoding.model_copy(update=wider))
         return explorer.propose([turns], count)[0]
 
-    def preferences(self, conversations: Sequence[Turns], replies: Sequence[str]) -> list[float]:
-        """The score by which the strategy would order each reply, had it found it."""
-        rows = self.model.tokenizer.replies(replies)
-        totals = self.model.engine.score(self.model.prompt_ids(conversations), rows).tolist()
+    def preferences(
+        self, conversations: Sequence[Turns], choices: Sequence[Sequence[str]]
+    ) -> list[list[Hypothesis]]:
+        """Each conversation's choices, scored as the strategy would had it found them."""
+        prompts = zip(self.model.prompt_ids(conversations), choices, strict=True)
+        rows = self.model.tokenizer.replies([text for texts in choices for text in texts])
+        totals = self.model.engine.score([row for row, texts in prompts for _ in texts], rows)
         penalty = self.decoding.length_penalty if self.strategy == "beam" else 0
         found = [
             [Hypothesis(tuple(ids), total, total / len(ids) ** penalty)]
-            for ids, total in zip(rows, totals, strict=True)
+            for ids, total in zip(rows, totals.tolist(), strict=True)
         ]
-        return [one.score for [one] in (self._ranked(found) if self.strategy == "rank" else found)]
+        scored = chain(*(self._ranked(found) if self.strategy == "rank" else found))
+        return [list(islice(scored, len(texts))) for texts in choices]
+
+    def _repeats_to_copy(self, prompt: list[int]) -> tuple[tuple[tuple[int, ...], int], ...]:
+        """A number such as 7777777777777 is no loop if the prompt has it."""
+        copies = self.model.checkpoint.architecture.copying
+        return tuple(taught_repeats(np.array(prompt, np.int32)).items()) if copies else ()
 
     @cached_property
     def _rules(self) -> Rules:
@@ -72,17 +98,17 @@ class ComposeResponder(Responder):
             whole_replies=len(self.model.tokenizer.vocabulary.whole_replies),
         )
 
-    def _search(self, prompts: Rows, count: int) -> list[list[Hypothesis]]:
+    def _search(self, prompts: Rows, count: int, rules: Rules) -> list[list[Hypothesis]]:
         start, options = self.model.engine.start(prompts), self.decoding
         if self.strategy == "greedy":
-            return greedy_search(start, len(prompts), self._rules)
+            return greedy_search(start, len(prompts), rules)
         if self.strategy == "beam":
             width, penalty = options.beam_size, options.length_penalty
-            return beam_search(start, len(prompts), self._rules, width, count, penalty)
+            return beam_search(start, len(prompts), rules, width, count, penalty)
 
-        shape = (options.candidates if self.strategy == "rank" else count, options.max_tokens + 1)
+        shape = (self.candidates if self.strategy == "rank" else count, options.max_tokens + 1)
         draws = np.stack([np.random.default_rng([options.seed, *p]).random(shape) for p in prompts])
-        drawn = sample(start, draws, self._rules, options.temperature, options.top_k, options.top_p)
+        drawn = sample(start, draws, rules, options.temperature, options.top_k, options.top_p)
         found = [list({one.ids: one for one in samples}.values()) for samples in drawn]
         return self._ranked(found) if self.strategy == "rank" else found
 

@@ -1,21 +1,30 @@
-"""Open talk, where many replies suit a prompt: the network's samples, ranked and kept fresh."""
+"""Open talk, where many replies suit a prompt: the best of those that it recalls and writes."""
 
 import math
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from itertools import filterfalse, islice
 
 from seq2seq_cli.bot.kinds.compose import ComposeResponder
 from seq2seq_cli.bot.kinds.responder import Proposal
 from seq2seq_cli.bot.model import Turns
+from seq2seq_cli.bot.pool import Pool
+from seq2seq_cli.bot.recall import Found
 from seq2seq_cli.search.protocol import Hypothesis
 from seq2seq_cli.search.ranking import is_taught
+from seq2seq_cli.search.rules import Rules
 from seq2seq_cli.settings.schema import Strategy
-from seq2seq_cli.text.normalize import gist, is_echo
+from seq2seq_cli.text.normalize import context_key, gist, is_echo
 from seq2seq_cli.text.tokenizer import Rows
 
 _REMEMBERED_REPLIES = 8
+_USUAL_RECALLED = 5  # the network's part in ranking more would cost more time than it is worth
 _FEWEST_SAMPLES = 4  # in case the first repeats a recent reply
 
 
 class ConversationResponder(ComposeResponder):
+    """`rank` draws on the memory, if there is one. The other strategies are the network's alone."""
+
     usual_strategy: Strategy = "rank"
     usual_no_repeat_ngram = 4
 
@@ -23,25 +32,93 @@ class ConversationResponder(ComposeResponder):
     def minds_history(self) -> bool:
         return self._varies_replies or super().minds_history
 
+    def propose(self, conversations: Sequence[Turns], count: int) -> list[list[Proposal]]:
+        if not self._recalls:
+            return super().propose(conversations, count)
+        by_beam = type(self)(self.model, self.decoding.model_copy(update={"strategy": "beam"}))
+        written = [best.text for [best] in by_beam.propose(conversations, 1)]
+        found = self.model.recall.search(list(map(self.model.context, conversations)))
+        recalled = list(map(self._recalled, conversations, found))
+        pools = [
+            list(dict.fromkeys([*old, new])) for old, new in zip(recalled, written, strict=True)
+        ]
+        scored = Pool(self.model).scored(conversations, found, pools)
+        return [
+            self._ranked_pool(*each)[:count]
+            for each in zip(conversations, pools, scored, recalled, strict=True)
+        ]
+
+    def preferences(
+        self, conversations: Sequence[Turns], choices: Sequence[Sequence[str]]
+    ) -> list[list[Hypothesis]]:
+        if not self._recalls:
+            return super().preferences(conversations, choices)
+        found = self.model.recall.search(list(map(self.model.context, conversations)))
+        return Pool(self.model).scored(conversations, found, choices)
+
+    @property
+    def _recalls(self) -> bool:
+        return self.strategy == "rank" and bool(self.model.checkpoint.memory)
+
     @property
     def _varies_replies(self) -> bool:
         return self.strategy in ("sample", "rank")
 
-    def _search(self, prompts: Rows, count: int) -> list[list[Hypothesis]]:
+    @cached_property
+    def _lessons(self) -> dict[tuple[str, ...], str]:
+        return {context_key(p.context): p.reply for p, _ in self.model.checkpoint.corrections}
+
+    def _lesson(self, turns: Turns) -> str | None:
+        return self._lessons.get(context_key(self.model.context(turns)))
+
+    def _recalled(self, turns: Turns, found: Found) -> list[str]:
+        options, encode = self.decoding, self.model.tokenizer.vocabulary.encode
+        fresh = filterfalse(_staleness(turns), Pool(self.model).recalled(turns, found))
+        fitting = (
+            x for x in fresh if options.min_tokens <= len(encode([x])[0]) <= options.max_tokens
+        )
+        return [
+            *filter(None, [self._lesson(turns)]),
+            *islice(fitting, options.candidates or _USUAL_RECALLED),
+        ]
+
+    def _ranked_pool(
+        self, turns: Turns, texts: list[str], scored: list[Hypothesis], recalled: list[str]
+    ) -> list[Proposal]:
+        lesson, is_stale = self._lesson(turns), _staleness(turns)
+
+        def standing(text: str, one: Hypothesis) -> tuple[bool, bool, bool, float]:
+            return text == lesson, is_taught(one), text in recalled or not is_stale(text), one.score
+
+        ranked = sorted(zip(texts, scored, strict=True), key=lambda x: standing(*x), reverse=True)
+        return [
+            Proposal(
+                text,
+                one.score,
+                self._confidence(one, text),
+                is_taught=text == lesson,
+                source="recalled" if text in recalled else "written",
+            )
+            for text, one in ranked
+        ]
+
+    def _search(self, prompts: Rows, count: int, rules: Rules) -> list[list[Hypothesis]]:
         least = _FEWEST_SAMPLES if self._varies_replies else 1
-        return super()._search(prompts, max(count, least))
+        return super()._search(prompts, max(count, least), rules)
 
     def _best(self, hypotheses: list[Hypothesis], turns: Turns, count: int) -> list[Proposal]:
-        """Echoes of the prompt and the bot's own recent replies go to the back."""
-        said = {gist(turn) for turn in turns[-2::-2][:_REMEMBERED_REPLIES]}
-
-        def is_stale(hypothesis: Hypothesis) -> bool:
-            text = self._text(hypothesis)
-            return not is_taught(hypothesis) and (gist(text) in said or is_echo(text, turns[-1]))
-
-        fresh_first = sorted(hypotheses, key=is_stale) if self._varies_replies else hypotheses
-        return super()._best(fresh_first, turns, count)
+        if self._varies_replies:
+            is_stale = _staleness(turns)
+            hypotheses = sorted(hypotheses, key=lambda h: is_stale(self._text(h)) > is_taught(h))
+        return super()._best(hypotheses, turns, count)
 
     def _confidence(self, hypothesis: Hypothesis, text: str) -> float:
         """No whole reply is likely, so judge the average token."""
         return math.exp(hypothesis.log_prob / len(hypothesis.ids))
+
+
+def _staleness(turns: Turns) -> Callable[[str], bool]:
+    """Tells whether a reply echoes the last turns, or repeats one of the bot's recent replies."""
+    own = turns[-2::-2][:_REMEMBERED_REPLIES]
+    said, echoed = set(map(gist, own)), [*turns[:-4:-2], *own[:3]]
+    return lambda text: gist(text) in said or any(is_echo(text, turn) for turn in echoed)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from seq2seq_cli.bot.model import Model, Turns
+from seq2seq_cli.bot.reply import Source
 from seq2seq_cli.settings.schema import DecodingSettings, Strategy
 
 MOST_VARIANTS = 5  # a prompt with more different replies than this does not settle its reply
@@ -17,6 +18,7 @@ class Proposal(NamedTuple):
     ids: Sequence[int] = ()  # the decoder's tokens, if it wrote the text
     question: str | None = None  # the nearest taught question, if that is how it was found
     is_taught: bool = False  # for this very prompt
+    source: Source = "written"
 
 
 class Responder(ABC):

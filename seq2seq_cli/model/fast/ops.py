@@ -35,6 +35,11 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     return result
 
 
+def full_precision(x: Tensor) -> torch.autocast:
+    """For products whose shapes vary: in bfloat16, a CPU would compile a kernel for each."""
+    return torch.autocast(x.device.type, enabled=False)
+
+
 def prepack(weight: Tensor) -> None:
     """Keep a copy in oneDNN's layout for `linear` to use. The weight must never change again."""
     is_avx = torch.backends.cpu.get_cpu_capability().startswith("AVX")

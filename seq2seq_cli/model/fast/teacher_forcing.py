@@ -1,10 +1,9 @@
 """The decoder's steps for whole replies at once, with no work spent on padding."""
 
-from contextlib import nullcontext
-
 import torch
 from torch import Tensor
 
+from seq2seq_cli.model.fast.ops import full_precision
 from seq2seq_cli.model.fast.packing import Sequences
 from seq2seq_cli.model.luong import Encoded, LuongAttnDecoderRNN
 
@@ -39,7 +38,6 @@ def attentional_states(
 def _contexts(decoder: LuongAttnDecoderRNN, h: Tensor, prompts: Encoded) -> Tensor | None:
     if decoder.attention is None:
         return None
-    # Attention's shapes vary, and in bfloat16 a CPU would compile a kernel for each.
-    with torch.autocast("cpu", enabled=False) if h.is_cpu else nullcontext():
+    with full_precision(h):
         contexts: Tensor = decoder.attention(h.to(prompts.keys.dtype), prompts)[0]
     return contexts.to(h.dtype)

@@ -5,10 +5,15 @@ import math
 from seq2seq_cli.settings.draft import Draft
 from seq2seq_cli.training.recipes.recipe import FEWEST_STEPS, Epoch, choose_batch, choose_schedule
 
+_STEPS_TO_COPY = 1200
+
 
 def choose_for_learning_by_heart(draft: Draft, epoch: Epoch) -> None:
     draft.choose("model", hidden_size=128 if epoch.tokens < 10_000 else 192, dropout=0.05)
     draft.choose("training", weight_decay=0.01, prompt_noise=0.3, word_dropout=0, adversarial=0)
+    if draft["training.invented_names"]:  # copying is a skill, however small the corpus
+        choose_batch(draft, max(500, min(1500, epoch.tokens // 30)))
+        draft.choose("training", enough_steps=max(_STEPS_TO_COPY, 30 * epoch.steps(draft)))
     choose_for_taught_prompts(draft, epoch, most_batch_tokens=1500, epochs=60)
 
 

@@ -28,6 +28,12 @@ class ComposeRecipe(Recipe):
         draft.choose(embedder="none")
         small = _SMALL_CORPUS_WITH_VALID if draft["data.valid"] else SMALL_CORPUS
         draft.choose("training", learn_every_pair=len(self.dataset.pairs) <= small)
+        is_subword = draft["vocabulary.kind"] == "subword"  # no other can spell a new name
+        if not self.base:
+            draft.choose("model", copying=is_subword and self.dataset.slots.are_worth_learning())
+        if draft["model.copying"] and is_subword:
+            draft.choose("training", invented_names=0.75)
+            draft.choose("vocabulary", fold_prompts=False)  # a copy keeps its case
         choose_vocabulary(draft, self.dataset, by_heart=draft["training.learn_every_pair"])
 
     def choose_training(self, draft: Draft, epoch: Epoch, speed: float) -> None:

@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from seq2seq_cli.bot.bot import Bot
-from seq2seq_cli.checkpoint.schema import Learnt
+from seq2seq_cli.checkpoint.container import Arrays
+from seq2seq_cli.checkpoint.schema import Checkpoint, Learnt
 from seq2seq_cli.corpus.dialogue import Pair
 from seq2seq_cli.settings.draft import Draft
 from seq2seq_cli.training.choice_of_kind import SMALL_CORPUS
+from seq2seq_cli.training.embedders.choice import choose_embedder
 from seq2seq_cli.training.recipes.by_heart import choose_for_learning_by_heart
 from seq2seq_cli.training.recipes.recipe import (
     FEWEST_STEPS,
@@ -16,22 +19,42 @@ from seq2seq_cli.training.recipes.recipe import (
     choose_batch,
     choose_schedule,
 )
+from seq2seq_cli.training.remembering import memorable, with_memory
 from seq2seq_cli.training.vocabulary import choose_vocabulary
 
 
 class ConversationRecipe(Recipe):
-    description = "a conversation bot: it writes several replies and gives the most fitting"
+    description = "a conversation bot: it gives the most fitting reply that it recalls or writes"
     usual_threshold = 0.03
+    _embedder: Arrays
+    _required: int
 
     def choose_inputs(self, draft: Draft) -> None:
-        draft.choose(embedder="none")
         draft.choose("data", max_reply_tokens=512)
         are_lessons = self.base is not None and len(self.dataset.pairs) <= SMALL_CORPUS
         draft.choose("training", learn_every_pair=are_lessons)
         choose_vocabulary(draft, self.dataset, by_heart=False)
+        if not draft["data.keep_text"]:
+            draft.choose(embedder="none")
+        self._embedder = choose_embedder(draft, self.examples(draft), self.base, self.observer)
+
+    def examples(self, draft: Draft) -> list[Pair]:
+        pairs, self._required = memorable(self.dataset, draft["training.learn_every_pair"])
+        return pairs
+
+    def prepare(self, checkpoint: Checkpoint) -> Checkpoint:
+        if not checkpoint.examples:
+            return checkpoint
+        checkpoint = replace(checkpoint, embedder=self._embedder)
+        checkpoint = with_memory(checkpoint, self._required, self.base, self.observer)
+        self.observer.note(
+            f"It remembers {len(checkpoint.examples):,} pairs, so the model file holds their text "
+            "and the bot will repeat it. To leave that out: --set data.keep_text=false"
+        )
+        return checkpoint
 
     def choose_training(self, draft: Draft, epoch: Epoch, speed: float) -> None:
-        choose_for_writing(draft, epoch, speed)
+        choose_for_writing(draft, epoch, speed * (0.65 if self._embedder else 1))  # reading
 
     def calibrate(self, bot: Bot, held_out: Sequence[Pair]) -> Learnt:
         # Any reply may be good. Ranking is slow, so it is done only where the result is needed.

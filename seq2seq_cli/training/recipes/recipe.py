@@ -59,8 +59,9 @@ class Recipe(ABC):
         """The replies that get a token of their own."""
         # A network that has such tokens has had little practice in spelling.
         is_correction = self.base is not None and len(self.dataset.train) < 1000
-        wanted = draft["vocabulary.whole_replies"]
-        return recurring_replies(self.dataset, at_least=1 if is_correction else 2) if wanted else []
+        if not draft["vocabulary.whole_replies"]:
+            return []
+        return recurring_replies(draft, self.dataset, at_least=1 if is_correction else 2)
 
     def prepare(self, checkpoint: Checkpoint) -> Checkpoint:
         """Add what can be learnt before the first step."""

@@ -1,0 +1,146 @@
+"""A conversation bot's memory: the corpus's real replies, and what speaks for each."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seq2seq_cli.bot.scorer import Scorer
+from seq2seq_cli.bot.threads import one_thread
+from seq2seq_cli.checkpoint.container import Arrays, in_group
+from seq2seq_cli.corpus.dialogue import Pair
+from seq2seq_cli.text.embedder import Embedder, Vectors
+from seq2seq_cli.text.normalize import words
+from seq2seq_cli.text.phrases import phrases, places
+from seq2seq_cli.text.turn_vectors import TurnVectors, as_floats
+
+_FOUND_PAIRS = 96
+_WELL_KNOWN = 55  # times said
+_PROMPTS_AT_ONCE = 128
+# A first pass over every pair adds these shares of two cosines to the codes' product.
+_BY_REPLY, _BY_PROMPT = 6, 13
+_BY_EARLIER_TURN = 0.25  # its weight, beside the prompt's
+_LEADING_AXES = 128  # of an embedder's vectors; the first pass is bound by the bytes that it reads
+
+
+class Texts(NamedTuple):
+    """The different turns of some pairs, and each pair's places among them."""
+
+    rows: dict[str, int]
+    prompts: NDArray[np.int64]
+    replies: NDArray[np.int64]
+    earlier: NDArray[np.int64]  # the turn before the prompt; −1 if no pair has that
+
+    @classmethod
+    def of(cls, pairs: Sequence[Pair]) -> "Texts":
+        rows: dict[str, int] = {}
+        turns = (turn for pair in pairs for turn in (pair.prompt, pair.reply))
+        both = np.array([rows.setdefault(turn, len(rows)) for turn in turns], np.int64)
+        earlier = [rows.get(turns[-2], -1) if turns[1:] else -1 for turns, _ in pairs]
+        return cls(rows, both[0::2], both[1::2], np.array(earlier, np.int64))
+
+
+class Found(NamedTuple):
+    """A prompt, and the remembered pairs that bear on it."""
+
+    vectors: Vectors  # of the prompt, and of the turn before it or zeros
+    code: Vectors
+    replies: list[str]
+    reply_vectors: Vectors
+    likeness: Vectors  # of each pair's prompt to this one
+
+
+class Evidence(NamedTuple):
+    """For each of some replies, be they remembered or new."""
+
+    fit: Vectors  # the scorer's logit
+    precedent: Vectors  # how like ours is a prompt that got this reply, or nearly this one
+    consensus: Vectors  # its likeness to the replies that the most alike prompts got
+    familiarity: Vectors  # the log of how often it was said
+    overlap: Vectors  # its cosine to the prompt
+
+
+class Recall:
+    """Its `parts` are those of a model file: see docs/checkpoint-format.md."""
+
+    def __init__(self, examples: Sequence[Pair], embedder: Embedder | None, parts: Arrays) -> None:
+        self._examples, self._parts = examples, parts
+        self.texts = Texts.of(examples)
+        self.turn_vectors = TurnVectors(embedder, in_group("turns", parts))
+        self._scorer = Scorer(in_group("scorer", parts))
+        self._key_width = _LEADING_AXES if embedder else None
+        self._counts = np.bincount(self.texts.replies, minlength=len(self.texts.rows))
+
+    def search(self, contexts: Sequence[Sequence[str]]) -> list[Found]:
+        found: list[Found] = []
+        for at in range(0, len(contexts), _PROMPTS_AT_ONCE):
+            batch = contexts[at : at + _PROMPTS_AT_ONCE]
+            prompts = [turns[-1] for turns in batch]
+            last = self.vectors(prompts)
+            earlier = np.zeros_like(last)
+            longer = [row for row, turns in enumerate(batch) if len(turns) > 1]
+            earlier[longer] = self.vectors([batch[row][-2] for row in longer])
+            with one_thread():
+                codes = self._scorer.code("prompt", last, self._wordings(prompts))
+                topics = (last + _BY_EARLIER_TURN * earlier)[:, : self._key_width]
+                scores = np.concatenate([codes, topics], axis=1) @ self._keys.T
+            found += map(self._found, prompts, np.stack([last, earlier], axis=1), codes, scores)
+        return found
+
+    def evidence(self, found: Found, replies: Sequence[str]) -> Evidence:
+        vectors = self.vectors(replies)
+        rows = np.array([self.texts.rows.get(reply, -1) for reply in replies])
+        codes = self._parts["codes"][rows].astype(np.float32)
+        with one_thread():
+            if new := np.flatnonzero(rows < 0).tolist():
+                wordings = self._wordings([replies[at] for at in new])
+                codes[new] = self._scorer.code("reply", vectors[new], wordings)
+            cosines, earlier_cosines = found.vectors @ vectors.T
+            to_found = (vectors @ found.reply_vectors.T).clip(0, 1)
+        counts = np.where(rows < 0, 0, self._counts[rows])
+        votes = np.exp(8 * found.likeness)
+        return Evidence(
+            fit=self._scorer.fit(codes @ found.code, cosines, earlier_cosines),
+            precedent=(to_found**4 * found.likeness**2).max(axis=1).clip(max=1),
+            consensus=(to_found * votes).sum(axis=1) / votes.sum(),
+            familiarity=np.log(counts.clip(1, _WELL_KNOWN), dtype=np.float32),
+            overlap=cosines,
+        )
+
+    def vectors(self, texts: Sequence[str]) -> Vectors:
+        rows = [self.texts.rows.get(text, -1) for text in texts]
+        vectors = self._parts["vectors"][rows]
+        if new := [at for at, row in enumerate(rows) if row < 0]:
+            vectors[new] = self.turn_vectors([texts[at] for at in new])
+        return as_floats(vectors)
+
+    @cached_property
+    def _keys(self) -> Vectors:
+        codes, vectors, texts = self._parts["codes"], self._parts["vectors"], self.texts
+        vectors = vectors[:, : self._key_width]
+        both = _BY_REPLY * as_floats(vectors[texts.replies])
+        both += _BY_PROMPT * as_floats(vectors[texts.prompts])
+        return np.concatenate([codes[texts.replies], both], axis=1, dtype=np.float32)
+
+    def _found(self, prompt: str, vectors: Vectors, code: Vectors, scores: Vectors) -> Found:
+        count = min(_FOUND_PAIRS, len(scores))
+        best = np.sort(np.argpartition(scores, -count)[-count:])
+        pairs, stored = [self._examples[at] for at in best], self._parts["vectors"]
+        ours = set(words(prompt))
+        theirs = (set(words(pair.prompt)) for pair in pairs)
+        shared = np.array([2 * len(ours & x) / max(1, len(ours) + len(x)) for x in theirs])
+        in_meaning = (as_floats(stored[self.texts.prompts[best]]) @ vectors[0]).clip(min=0)
+        likeness = (0.65 * in_meaning + 0.35 * shared).astype(np.float32)
+        if vectors[1].any():  # "Yes" is like any other "Yes", so what came before must tell
+            rows = self.texts.earlier[best]
+            before = (as_floats(stored[rows]) @ vectors[1]).clip(min=0) * (rows >= 0)
+            likeness *= 1 - _BY_EARLIER_TURN * (1 - before)
+        reply_vectors = as_floats(stored[self.texts.replies[best]])
+        return Found(vectors, code, [pair.reply for pair in pairs], reply_vectors, likeness)
+
+    def _wordings(self, texts: Sequence[str]) -> Vectors:
+        rows = places(phrases(texts), self._parts["phrases"])
+        sizes = np.count_nonzero(rows, axis=1, keepdims=True) + np.float32(1)
+        return np.asarray(self._scorer.weights["table"][rows].sum(axis=1) / sizes**0.5, np.float32)
