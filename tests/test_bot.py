@@ -1,9 +1,10 @@
 import pickle
+import random
+import string
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from itertools import permutations
 
 import pytest
 import torch
@@ -88,7 +89,8 @@ def test_case_punctuation_spacing_and_typos_keep_the_reply(bot):
 
 def test_only_an_unsure_reply_falls_back_whatever_the_strategy(bot):
     bot = using(bot, fallback="No idea.", fallback_threshold="auto")
-    junk = [" ".join(words) for words in permutations(["qxzv", "wkjy", "plorb", "zib", "fnu"])]
+    rng = random.Random(0)
+    junk = ["".join(rng.choices(string.ascii_lowercase + " " * 6, k=30)) for _ in range(41)]
     by_confidence = sorted(junk, key=lambda prompt: bot.reply(prompt).confidence)
     sure, unsure = bot.replies(["hi", typical := by_confidence[len(junk) // 2]])
     assert (sure.text, unsure.text, unsure.is_fallback) == ("hello", "No idea.", True)
