@@ -12,14 +12,18 @@ import json
 import random
 import time
 from collections import defaultdict
+from itertools import compress
 from pathlib import Path
 from statistics import fmean, median
+
+import numpy as np
 
 from benchmarks.markdown import table
 from seq2seq_cli import Bot
 from seq2seq_cli.cli.process import load_torch
 from seq2seq_cli.corpus.dialogue import Pair
 from seq2seq_cli.corpus.loader import load_corpus
+from seq2seq_cli.corpus.split import pair_hashes
 from seq2seq_cli.settings.schema import DataSettings
 from seq2seq_cli.text.normalize import is_formula, one_line
 
@@ -33,22 +37,25 @@ def main() -> None:
     parser.add_argument("--data", type=Path, help="held-out conversations")
     parser.add_argument("--runs", nargs="+", type=Path, help="the first is also rated with beam")
     parser.add_argument("--prompts", type=int, default=200)
+    parser.add_argument("--seed", type=int, default=0, help="draws the prompts")
     options = parser.parse_args()
     if options.action == "tally":
         print(_tally(options.folder))
     elif options.data and options.runs:
         pairs = load_corpus([options.data], DataSettings()).pairs()
-        drawn = random.Random(0).sample(pairs, min(options.prompts, len(pairs)))
-        print(_write_sheet(options.folder, drawn, options.runs))
+        load_torch()
+        bots = {str(run): Bot.load(run) for run in options.runs}
+        known = np.concatenate([bot.checkpoint.known for bot in bots.values()])
+        pairs = list(compress(pairs, ~np.isin(pair_hashes(pairs), known)))
+        drawn = random.Random(options.seed).sample(pairs, min(options.prompts, len(pairs)))
+        print(_write_sheet(options.folder, drawn, bots))
     else:
         parser.error("sheet needs --data and --runs")
 
 
-def _write_sheet(folder: Path, pairs: list[Pair], runs: list[Path]) -> str:
-    load_torch()
-    bots = {run.name: Bot.load(run) for run in runs}
-    first = bots[runs[0].name]
-    bots[f"{runs[0].name}, beam"] = first.with_settings({"decoding.strategy": "beam"})
+def _write_sheet(folder: Path, pairs: list[Pair], bots: dict[str, Bot]) -> str:
+    name, first = next(iter(bots.items()))
+    bots = bots | {f"{name}, beam": first.with_settings({"decoding.strategy": "beam"})}
     said, costs = {"people": [first.shown(pair.reply) for pair in pairs]}, []
     for name, bot in bots.items():
         bot.reply("Hello")

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 
 from seq2seq_cli.bot.engine import Engine
 from seq2seq_cli.bot.memory import Memory
@@ -10,9 +11,11 @@ from seq2seq_cli.bot.recall import Recall
 from seq2seq_cli.bot.topics import Topics
 from seq2seq_cli.checkpoint.schema import Checkpoint
 from seq2seq_cli.corpus.dialogue import Pair, recent
+from seq2seq_cli.search.protocol import Hypothesis
 from seq2seq_cli.search.utf8 import Utf8Machine
 from seq2seq_cli.text.embedder import Embedder
 from seq2seq_cli.text.normalize import clean, question_key
+from seq2seq_cli.text.special import END
 
 Turns = Sequence[str]  # a conversation so far, with the prompt last
 
@@ -77,6 +80,25 @@ class Model:
 
     def prompt_ids(self, conversations: Iterable[Turns]) -> list[list[int]]:
         return self.tokenizer.prompts([self.context(turns) for turns in conversations])
+
+    def scored(
+        self,
+        conversations: Sequence[Turns],
+        choices: Sequence[Sequence[str]],
+        most: int | None = None,
+    ) -> list[list[Hypothesis]]:
+        """Each conversation's choices of reply, by the log p of their first `most` tokens."""
+        replies = [[tuple(ids[:most]) for ids in self.tokenizer.replies(row)] for row in choices]
+        prompts = zip(self.prompt_ids(conversations), replies, strict=True)
+        rows = [prompt for prompt, own in prompts for _ in own]
+        totals = iter(self.engine.score(rows, list(chain(*replies))).tolist())
+        return [[Hypothesis(ids, x := next(totals), x) for ids in own] for own in replies]
+
+    def priors(self, found: Iterable[Iterable[Hypothesis]]) -> dict[tuple[int, ...], float]:
+        """The log p of each reply after an empty prompt."""
+        replies = list(dict.fromkeys(one.ids for row in found for one in row))
+        totals = self.engine.score([[END]] * len(replies), replies)
+        return dict(zip(replies, totals.tolist(), strict=True))
 
     def _embedder(self) -> Embedder | None:
         return Embedder(self.checkpoint.embedder) if self.checkpoint.embedder else None

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +10,6 @@ from seq2seq_cli.bot.model import Model, Turns
 from seq2seq_cli.bot.recall import Found
 from seq2seq_cli.search.protocol import Hypothesis
 from seq2seq_cli.text.normalize import words
-from seq2seq_cli.text.special import END
 
 Scores = NDArray[np.float64]
 
@@ -21,7 +19,7 @@ _FAMILIARITY, _OVERLAP = 9.5, -26.0
 _STRANGER = -2.5  # set by reading chats, as one prompt alone does not show that a name is wrong
 _INFORMATION_RANGE = (-6, 8)  # nats
 _SCORED_TOKENS = 48
-_NAME = re.compile(r"(?<=[^\W\d]|,) ([A-Z][a-z]+)\b")  # a capital that no sentence's start explains
+_MID_SENTENCE_CAPITAL = re.compile(r"(?<=[^\W\d]|,) ([A-Z][a-z]+)\b")
 
 
 class Pool:
@@ -38,28 +36,23 @@ class Pool:
         self, conversations: Sequence[Turns], found: Sequence[Found], pools: Sequence[Sequence[str]]
     ) -> list[list[Hypothesis]]:
         """Each pool's replies, in their order."""
-        model = self._model
-        texts = [text for pool in pools for text in pool]
-        replies = [tuple(ids[:_SCORED_TOKENS]) for ids in model.tokenizer.replies(texts)]
-        rows = model.prompt_ids(conversations)
-        prompts = [row for row, pool in zip(rows, pools, strict=True) for _ in pool]
-        different = list(dict.fromkeys(replies))
-        totals = model.engine.score([*prompts, *[[END]] * len(different)], [*replies, *different])
-        log_probs, priors = (
-            totals[: len(replies)],
-            dict(zip(different, totals[len(replies) :], strict=True)),
-        )
-        information = (log_probs - [priors[ids] for ids in replies]).clip(*_INFORMATION_RANGE)
+        by_network = self._model.scored(conversations, pools, _SCORED_TOKENS)
+        priors = self._model.priors(by_network)
 
-        scores = np.concatenate(list(map(self._by_memory, conversations, found, pools)))
-        scores += _INFORMATION * information
-        scored = map(Hypothesis, replies, log_probs.tolist(), scores.tolist())
-        return [list(islice(scored, len(pool))) for pool in pools]
+        def scored(one: Hypothesis, by_memory: float) -> Hypothesis:
+            information = np.clip(one.log_prob - priors[one.ids], *_INFORMATION_RANGE)
+            return one._replace(score=float(by_memory + _INFORMATION * information))
+
+        by_memory = map(self._by_memory, conversations, found, pools)
+        return [list(map(scored, *both)) for both in zip(by_network, by_memory, strict=True)]
 
     def _by_memory(self, turns: Turns, found: Found, replies: Sequence[str]) -> Scores:
         said = set(words(" ".join(turns[-6:])))
         # "Good morning, Mr Jones" was right for someone else.
-        has_stranger = [any(n.lower() not in said for n in _NAME.findall(text)) for text in replies]
+        has_stranger = [
+            any(n.lower() not in said for n in _MID_SENTENCE_CAPITAL.findall(text))
+            for text in replies
+        ]
         evidence = self._model.recall.evidence(found, replies)
         fit, precedent, consensus, familiarity, overlap = evidence
         # A stock reply is safer than one on the subject. That counts for nothing with no

@@ -17,6 +17,9 @@ from seq2seq_cli.text.phrases import phrases, places
 from seq2seq_cli.text.turn_vectors import TurnVectors, as_floats
 
 _FOUND_PAIRS = 96
+_BY_WORDS = 0.35  # of two prompts' likeness; the rest is their cosine
+_SHARPNESS = 8  # how much more the most alike prompts count
+_NEARLY = 4  # the power of a cosine that leaves only nearly equal replies
 _WELL_KNOWN = 55  # times said
 _PROMPTS_AT_ONCE = 128
 # A first pass over every pair adds these shares of two cosines to the codes' product.
@@ -100,10 +103,10 @@ class Recall:
             cosines, earlier_cosines = found.vectors @ vectors.T
             to_found = (vectors @ found.reply_vectors.T).clip(0, 1)
         counts = np.where(rows < 0, 0, self._counts[rows])
-        votes = np.exp(8 * found.likeness)
+        votes = np.exp(_SHARPNESS * found.likeness)
         return Evidence(
             fit=self._scorer.fit(codes @ found.code, cosines, earlier_cosines),
-            precedent=(to_found**4 * found.likeness**2).max(axis=1).clip(max=1),
+            precedent=(to_found**_NEARLY * found.likeness**2).max(axis=1).clip(max=1),
             consensus=(to_found * votes).sum(axis=1) / votes.sum(),
             familiarity=np.log(counts.clip(1, _WELL_KNOWN), dtype=np.float32),
             overlap=cosines,
@@ -132,7 +135,7 @@ class Recall:
         theirs = (set(words(pair.prompt)) for pair in pairs)
         shared = np.array([2 * len(ours & x) / max(1, len(ours) + len(x)) for x in theirs])
         in_meaning = (as_floats(stored[self.texts.prompts[best]]) @ vectors[0]).clip(min=0)
-        likeness = (0.65 * in_meaning + 0.35 * shared).astype(np.float32)
+        likeness = ((1 - _BY_WORDS) * in_meaning + _BY_WORDS * shared).astype(np.float32)
         if vectors[1].any():  # "Yes" is like any other "Yes", so what came before must tell
             rows = self.texts.earlier[best]
             before = (as_floats(stored[rows]) @ vectors[1]).clip(min=0) * (rows >= 0)

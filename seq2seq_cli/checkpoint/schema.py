@@ -79,7 +79,7 @@ class Checkpoint:
     @property
     def known(self) -> Hashes:
         """Of every pair that has a part in its replies, so that a score on it is not held out."""
-        if self.kind != "answers" and not self.memory:
+        if self.kind != "answers":
             return self.trained
         remembered = pair_hashes(self.examples)
         return np.union1d(remembered, self.trained) if self.uses_network else remembered

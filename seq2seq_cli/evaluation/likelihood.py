@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -52,6 +53,5 @@ def hits_at_1(bot: Bot, pairs: Sequence[Pair]) -> float | None:
     for pair in tested:
         drawn = [texts[at] for at in rng.choice(len(texts), CHOICES, replace=False)]
         choices.append([*[text for text in drawn if text != pair.reply][: CHOICES - 1], pair.reply])
-    scored = bot.responder.preferences([pair.context for pair in tested], choices)
-    scores = np.array([[one.score for one in row] for row in scored])
-    return float((scores.argmax(axis=1) == CHOICES - 1).mean())
+    ranked = bot.responder.preferences([pair.context for pair in tested], choices)
+    return fmean(best.text == pair.reply for (best, *_), pair in zip(ranked, tested, strict=True))

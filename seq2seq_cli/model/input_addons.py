@@ -19,7 +19,7 @@ class Bigrams(nn.Module):
 
     def __init__(self, count: int, width: int, dropout: float) -> None:
         super().__init__()
-        self.dropout = Dropout(dropout)  # on top of the embedding's: pairs are soon learnt by heart
+        self.dropout = Dropout(min(0.5, 3.5 * dropout))  # pairs are soon learnt by heart
         self.weight = nn.Parameter(torch.zeros(count + 1, width))  # the last is for other pairs
         self.codes = nn.Buffer(torch.full((count + 1,), 2**62))  # ascending
 

@@ -72,11 +72,14 @@ class Copying(nn.Module):
         scores = self.query(features).bmm(states.mT) * scale + (cues * gates[:, :, None]).sum(dim=3)
 
         # A token's logit l becomes log(exp l + Σ exp score), summed over the places that hold it.
-        is_same = (prompt_ids[:, :, None] == prompt_ids[:, None]).to(scores.dtype)
-        is_text = (prompt_ids >= len(SPECIAL_IDS))[:, None]
-        top = scores.masked_fill(~is_text, -1e4).amax(dim=2, keepdim=True).detach()
-        pointed = ((scores - top).clamp(max=0).exp().bmm(is_same) + 1e-30).log() + top
-        logits = (
-            features.bmm(F.embedding(prompt_ids, out.weight).mT) + out.bias[prompt_ids[:, None]]
-        )
-        return F.softplus(pointed - logits) * is_text / is_same.sum(dim=1, keepdim=True)
+        # Their sum is kept at the first such place.
+        places = torch.arange(prompt_ids.shape[1], device=scores.device).expand_as(prompt_ids)
+        firsts = places.new_zeros(len(places), out.out_features)
+        firsts = firsts.scatter_reduce(1, prompt_ids, places, "amin", include_self=False)
+        firsts = firsts.gather(1, prompt_ids)[:, None].expand_as(scores)
+        scores = scores.masked_fill((prompt_ids < len(SPECIAL_IDS))[:, None], -1e4)
+        top = scores.amax(dim=2, keepdim=True).detach()
+        mass = torch.zeros_like(scores).scatter_add(2, firsts, (scores - top).exp())
+        rows, biases = F.embedding(prompt_ids, out.weight), out.bias[prompt_ids[:, None]]
+        logits = features.bmm(rows.mT) + biases
+        return F.softplus((mass + 1e-30).log() + top - logits) * (mass > 0)

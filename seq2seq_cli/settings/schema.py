@@ -85,7 +85,7 @@ class DataSettings(Section):
     reply_column: str | None = adjustable(None, "The column or key that holds replies.")
     speaker: str | None = adjustable(None, "In a chat, learn only this person's replies.")
     download_from: str | None = adjustable(None, "Where to get the corpus, shown if it is missing.")
-    keep_text: bool = handed_on(True, "Keep the corpus's text in the model file, to answer from.")
+    keep_text: bool = handed_on(True, "Keep the corpus's text in the bot, to answer from.")
     context_turns: int = handed_on(1, "Turns the encoder reads, the prompt included.", ge=1, le=64)
     max_prompt_tokens: int = lasting(256, "A longer prompt keeps its end.", ge=2, le=4096)
     max_reply_tokens: int | None = lasting(

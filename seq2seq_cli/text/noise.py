@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from seq2seq_cli.text.normalize import PUNCTUATION
 
-_CLOSING_MARKS = re.compile(rf"(?<=\w)[{PUNCTUATION}]+(?=\s|$)|(?<=[^\W\d])['’](?=\w)")
+_CLOSING_MARKS = re.compile(rf"(?<=\S)[{PUNCTUATION}]+(?=\s|$)|(?<=[^\W\d])['’](?=\w)")
 
 
 def mistyped(text: str, rng: random.Random, word_dropout: float) -> str:

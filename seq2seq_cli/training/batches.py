@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seq2seq_cli.corpus.batches import Indices, TokenTable, batches_by_rows, batches_by_tokens
-from seq2seq_cli.corpus.dialogue import Pair
 from seq2seq_cli.settings.schema import Plan
 from seq2seq_cli.text.names import NAME, invented, renamed
 from seq2seq_cli.text.noise import mistyped, nonsense
@@ -122,7 +121,7 @@ class Batches:
             return tokenizer.prompts([[nonsense(self._words, rng)]])[0], reply
 
         is_mistyped = rng.random() < training.prompt_noise
-        names = self._names(pair, rng) if training.invented_names else {}
+        names = self._names(row, rng) if training.invented_names else {}
         if not (is_mistyped or names):
             return encoded.prompts[row], reply
         # Names wait behind stand-ins while the rest is mistyped, as they must match the reply's.
@@ -137,13 +136,16 @@ class Batches:
             [reply] = tokenizer.replies([renamed(pair.reply, names)])
         return tokenizer.prompts([turns])[0], reply
 
-    def _names(self, pair: Pair, rng: random.Random) -> dict[str, str]:
+    def _names(self, row: int, rng: random.Random) -> dict[str, str]:
         """What each name becomes. An invented one can only be copied, never recalled."""
-        slots = self._encoded.dataset.slots
+        dataset, pair = self._encoded.dataset, self._encoded.pairs[row]
+        slots = dataset.slots
         # In a dialogue, a name that a later reply needs must not throw the replies before it.
         said = NAME.findall(" ".join(pair.context)) if len(pair.context) > 1 else []
         names = dict.fromkeys([*slots.names(pair), *filter(slots.fillers.__contains__, said)])
         swapped = 1 - _KEPT_NAMES if rng.random() < self._plan.training.invented_names else 0
+        if dataset.earlier and row < len(dataset.pairs) and not slots.is_framed(pair):
+            swapped = 0  # a lesson that order 731 was cancelled is not about other orders
         return {
             name: invented(name, self._name_parts, rng) if rng.random() < swapped else name
             for name in names

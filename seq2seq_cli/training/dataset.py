@@ -37,6 +37,7 @@ class Dataset:
     fallback: str | None = None  # the corpus's own
     has_long_dialogues: bool = False
     corrections: Sequence[Correction] = ()  # those that are among `pairs`
+    holds_out_names: bool = False
 
     @property
     def is_split(self) -> bool:
@@ -76,7 +77,16 @@ class Dataset:
         if len(held) == nameless or len(held) < FEWEST_HELD_OUT:
             return self
         train = [at for at in range(len(self.pairs)) if at not in held]
-        return replace(self, train=train, held_out=[self.pairs[at] for at in sorted(held)])
+        held_out = [self.pairs[at] for at in sorted(held)]
+        return replace(self, train=train, held_out=held_out, holds_out_names=True)
+
+    def unsplit(self) -> "Dataset":
+        """With no split of our own."""
+        if not self.is_split:
+            return self
+        places = list(range(len(self.pairs)))
+        learnt = self.already_learnt + np.delete(places, self.train).tolist()
+        return replace(self, train=places, held_out=[], already_learnt=learnt)
 
     @cached_property
     def digest(self) -> str:

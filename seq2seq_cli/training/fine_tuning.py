@@ -4,10 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+from seq2seq_cli.bot.corrections import read_log
 from seq2seq_cli.checkpoint import storage
-from seq2seq_cli.checkpoint.schema import Checkpoint
+from seq2seq_cli.checkpoint.schema import Checkpoint, Correction
 from seq2seq_cli.corpus.dialogue import Pair
-from seq2seq_cli.files import find_model
+from seq2seq_cli.files import RunFolder, find_model
 from seq2seq_cli.settings.asked import (
     LIFETIMES,
     Settings,
@@ -41,6 +42,14 @@ def inherited(base: Checkpoint, asked: Settings) -> Settings:
     kept = {key: value for key, value in before.items() if LIFETIMES[key].is_inherited}
     del kept["decoding.max_tokens"]  # the new replies may be longer
     return kept | given(asked) | within(asked, "decoding")
+
+
+def lessons(base: Checkpoint, draft: Draft) -> list[Correction]:
+    """What it was taught in the chat. Only a question bot's file takes that in by itself."""
+    if not draft["training.rehearse"]:
+        return []
+    log = RunFolder(find_model(draft["training.start_from"]).parent).corrections
+    return base.corrections + ([] if base.kind == "answers" else read_log(log))
 
 
 def with_replacements(

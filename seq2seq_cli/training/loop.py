@@ -13,6 +13,7 @@ from seq2seq_cli.bot.model import Model
 from seq2seq_cli.bot.torch_engine import load_network
 from seq2seq_cli.errors import UserError
 from seq2seq_cli.evaluation.assessment import answered
+from seq2seq_cli.evaluation.likelihood import fit
 from seq2seq_cli.evaluation.result import HalfwayRecord
 from seq2seq_cli.files import RunFolder, write_atomically
 from seq2seq_cli.training import run_folder
@@ -85,7 +86,7 @@ class Loop:
                     self._validate()
             elif is_leader() and (stops or now - self._saved_at > self._training.save_seconds):
                 self._take_weights()
-                self._save(as_best=self._keeps_latest)
+                self._save(as_best=self._keeps_latest or (bool(stops) and self._has_improved()))
             if stops:
                 return
         if self._budget.was_cut_short and self._recipe.relies_on_network:
@@ -116,7 +117,7 @@ class Loop:
         progress.epochs += 1 / batches.steps_an_epoch
 
     def _enter_next_stage(self) -> None:
-        if is_leader() and not self.checkpoint.memory:  # which would hold the answers
+        if is_leader():
             examples = answered(self.bot(), self._dataset.held_out)
             share = fmean(example.best_is_right for example in examples)
             record = HalfwayRecord(figures={"exact_match": share})
@@ -159,6 +160,11 @@ class Loop:
         samples = validator.samples(bot) if self._recipe.relies_on_network else []
         self._observer.validated(metrics, samples)
         self._budget.closing_seconds = 0.3 + 1.5 * (time.monotonic() - began)
+
+    def _has_improved(self) -> bool:
+        """Since the best validation. That is not recorded, so resuming changes nothing."""
+        best, held_out = self.progress.best_loss, self._validator.held_out
+        return best is not None and fit(self.bot().model, held_out).loss < best
 
     def _take_weights(self) -> None:
         """Bring the checkpoint up to the present step, if the network is sound."""

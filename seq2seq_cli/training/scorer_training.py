@@ -44,11 +44,7 @@ class ScorerTraining:
         table, curves = (AdamW({name: weights.pop(name)}) for name in ("table", "curves"))
         groups = [(AdamW(weights), 1, 1.0), (table, 10, 0.3), (curves, 15, 0.0)]  # pace, decay
         count = len(self._texts.prompts)
-        epochs = (
-            (torch.randperm(-(-count // NEIGHBOURS))[:, None] * NEIGHBOURS + offsets) % count
-            for offsets in torch.arange(NEIGHBOURS) + torch.randint(NEIGHBOURS, (_EPOCHS, 1))
-        )
-        batches = [batch for order in epochs for batch in order.flatten()[:count].split(_BATCH)]
+        batches = [batch for _ in range(_EPOCHS) for batch in _shuffled(count).split(_BATCH)]
         began = time.monotonic()
         for step, batch in enumerate(batches):
             fraction = max(step / len(batches), (time.monotonic() - began) / seconds)
@@ -89,6 +85,12 @@ class ScorerTraining:
         table = self._scorer.weights["table"]
         sums = F.embedding_bag(rows[is_kept], table, sizes.cumsum(0) - sizes, mode="sum")
         return sums * (sizes[:, None] + 1).rsqrt()
+
+
+def _shuffled(count: int) -> Tensor:
+    """The numbers up to `count`, in runs of neighbours."""
+    runs = torch.arange(count).roll(int(torch.randint(NEIGHBOURS, ()))).split(NEIGHBOURS)
+    return torch.cat([runs[at] for at in torch.randperm(len(runs)).tolist()])
 
 
 def _commonest(hashes: Phrases) -> NDArray[np.uint32]:

@@ -51,6 +51,10 @@ class Slots:
         """Those of its names that are known to fill slots."""
         return [word for word in self.names(pair) if word in self.fillers]
 
+    def is_framed(self, pair: Pair) -> bool:
+        """Whether its reply is given with other names too."""
+        return _blanked(pair.reply, _copied(pair)) in self._frames
+
     def are_worth_learning(self) -> bool:
         count = sum(bool(self.names(pair)) for pair in self._pairs)
         return count >= max(_FEWEST_WITH_NAMES, 0.01 * len(self._pairs))

@@ -52,7 +52,7 @@ def begin(asked: Settings, observer: Observer, logged: list[Correction]) -> Star
     device = choose_device(draft["training.device"])
     past = Past(corrections=logged)
     if base:
-        handed_on = base.corrections if draft["training.rehearse"] else []
+        handed_on = fine_tuning.lessons(base, draft)
         past = Past(earlier, [*handed_on, *logged], base.trained)
     dataset = read_dataset(data_settings(asked), draft["seed"], past, observer)
     replaced: dict[str, str] = {}
@@ -63,10 +63,13 @@ def begin(asked: Settings, observer: Observer, logged: list[Correction]) -> Star
     recipe.choose_inputs(draft)
     draft.choose("model", copying=False)
     draft.choose("training", invented_names=0)
-    if holds_out_names := bool(draft["training.invented_names"] and not base):
-        dataset = recipe.dataset = dataset.holding_out_names()
+    dataset = recipe.dataset
     old_vocabulary = base.tokenizer.vocabulary if base else None
     vocabulary = learn_vocabulary(draft, dataset, recipe.whole_replies(draft), old_vocabulary)
+    if not draft["data.keep_text"]:
+        replaced = {}
+        if vocabulary.whole_replies:
+            raise UserError("This vocabulary holds whole replies, so it needs data.keep_text.")
     tokenizer = Tokenizer(vocabulary, _prompt_form(draft, dataset, base, observer))
     encoded = EncodedPairs(dataset, tokenizer, draft["data.max_reply_tokens"])
     for cut in encoded.cuts() if recipe.relies_on_network else ():
@@ -97,7 +100,7 @@ def begin(asked: Settings, observer: Observer, logged: list[Correction]) -> Star
     progress = Progress(
         data_digest=dataset.digest,
         already_learnt=dataset.already_learnt,
-        holds_out_names=holds_out_names,
+        holds_out_names=dataset.holds_out_names,
         corrections=list(dataset.corrections),
     )
     return Start(
@@ -161,9 +164,8 @@ def _choose_training(
     is_fast = has_fast_bfloat16(device)
     # It never learnt how a reply that was cut goes on, so it must stop there.
     longest = min(int(encoded.replies.lengths.max()) + 8, encoded.max_reply_tokens)
+    longest += _ROOM_FOR_NAMES if draft["training.invented_names"] else 0
     longest = max(longest, base.decoding.max_tokens if base else min(32, encoded.max_reply_tokens))
-    if draft["training.invented_names"]:
-        longest += _ROOM_FOR_NAMES
     draft.choose("decoding", max_tokens=longest)
     draft.choose(
         "training",

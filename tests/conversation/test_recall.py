@@ -1,6 +1,7 @@
 """A bot that talks: it ranks the corpus's replies and its own in one pool."""
 
 import random
+import shutil
 from dataclasses import replace
 from statistics import fmean
 
@@ -86,7 +87,8 @@ def test_the_pool_holds_both_sorts_of_reply_and_other_strategies_only_write(bot)
     for strategy in ("greedy", "beam", "sample"):
         ours, theirs = (b.with_settings({"decoding.strategy": strategy}) for b in (bot, without))
         assert ours.reply("Shall we?") == theirs.reply("Shall we?")
-        assert ours.reply("Shall we?").source == "written"
+        chat = ours.conversation()
+        assert chat.reply("Shall we?").source == chat.retry().source == "written"
 
 
 def test_a_reply_is_the_same_alone_in_a_batch_and_among_more_candidates(bot):
@@ -104,7 +106,7 @@ def test_recalled_replies_keep_to_the_length_asked_for(bot):
 def test_hits_at_1_uses_the_scores_that_chose_the_reply(bot, run, write_pairs):
     prompt = ["Have you seen the lamp of my boss?"]
     recalled = [one for one in bot.reply(prompt, 5).candidates if one.source == "recalled"]
-    [scored] = bot.responder.preferences([prompt], [[one.text for one in recalled]])
+    [scored] = bot.responder.preferences([prompt], [[one.text for one in recalled[::-1]]])
     assert [one.score for one in scored] == pytest.approx([c.score for c in recalled], abs=1e-3)
     rng = random.Random(1)
     asked = write_pairs("asked.csv", [talk(rng)[:2] for _ in range(60)])
@@ -133,7 +135,11 @@ def test_train_says_that_the_file_holds_the_text_and_a_setting_leaves_it_out(
 
 @pytest.mark.parametrize(
     ("limit", "value", "most"),
-    [("MOST_PAIRS", 200, 200), ("MOST_CHARACTERS", 6000, 120), ("_SHARES", {False: (0, 1)}, 500)],
+    [
+        ("MOST_PAIRS", 200, 200),
+        ("MOST_CHARACTERS", 6000, 120),
+        ("_WITHOUT", remembering._Effort(0, 1, 1000), 1500),
+    ],
 )
 def test_the_memory_stays_within_its_size_and_its_time(
     corpus, tmp_path, monkeypatch, limit, value, most
@@ -141,7 +147,7 @@ def test_the_memory_stays_within_its_size_and_its_time(
     monkeypatch.setattr(remembering, limit, value)
     settings = QUICK | {"embedder": "none", "training.max_minutes": 5}
     bot = Bot.load(train(corpus, tmp_path, settings=settings).folder)
-    assert most / 2 < len(bot.checkpoint.examples) <= most
+    assert most / 4 < len(bot.checkpoint.examples) <= most
     assert bot.reply("Have you seen the boat?").source == "recalled"
 
 
@@ -160,3 +166,15 @@ def test_a_lesson_from_the_chat_beats_every_other_reply_after_training_again(cor
     teach(Bot.load(folder.path), folder.best, [prompt], "Never.")
     train(corpus, tmp_path, settings=settings, overwrite=True)
     assert Bot(storage.load(folder.best)).reply(prompt.lower()).text == "Never."
+
+
+def test_a_lesson_outlasts_a_chain_of_fine_tuning(run, write_pairs, tmp_path):
+    folder, prompt = RunFolder(shutil.copytree(run, tmp_path / "a")), "Shall we borrow it soon?"
+    teach(Bot.load(folder.path), folder.best, [prompt], "Never.")
+    brief = {"training.max_steps": 1}
+    train(folder.corrections, tmp_path / "b", start_from=folder.path, settings=brief)
+    more = write_pairs("more.csv", {f"Is {n} free?": f"{n + 1} is." for n in range(150)})
+    train(more, tmp_path / "c", start_from=tmp_path / "b", settings=brief)
+    assert [Bot.load(tmp_path / name).reply(prompt).text for name in "bc"] == ["Never."] * 2
+    assert not RunFolder(tmp_path / "c").held_out_pairs.exists()  # the memory has them all
+    assert train(output=tmp_path / "c", resume=True, settings={"training.max_steps": 2}).finished

@@ -4,6 +4,7 @@ import torch
 from torch.nn import functional as F
 from torch.testing import assert_close
 
+from seq2seq_cli import Bot, train
 from seq2seq_cli.model.fast.output_loss import output_loss
 from seq2seq_cli.model.fast.packing import Sequences
 from seq2seq_cli.model.network import Readout
@@ -54,3 +55,15 @@ def test_the_sampled_loss_is_the_softmax_over_its_shortlist_with_corrected_logit
     assert_close(sampled, F.cross_entropy(logits + offsets, targets, reduction="sum"))
     exact = objective(prompts, replies, None, None)
     assert_close(exact, F.cross_entropy(logits, targets, reduction="sum"))
+
+
+def test_dropped_weights_learn_nothing_in_that_step_and_are_put_back(sums_file, tmp_path):
+    def after_a_step(rate):
+        settings = {"kind": "compose", "model.hidden_size": 32, "training.max_steps": 1}
+        settings |= {"training.optimizer": "adam", "training.weight_decay": 0}
+        settings |= {"training.weight_dropout": 0.3, "training.learning_rate": rate}
+        folder = train(sums_file, tmp_path / str(rate), settings=settings).folder
+        return Bot.load(folder).checkpoint.weights["decoder.gru.weight_hh_l0"]
+
+    before, after = after_a_step(1e-30), after_a_step(0.1)
+    assert (before == after).mean() == pytest.approx(0.3, abs=0.04) and after.all()

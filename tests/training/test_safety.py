@@ -281,3 +281,10 @@ def test_fine_tuning_resumes_exactly_and_holds_out_nothing_that_was_learnt(sums_
         Pair(tuple(c), r) for c, r in json.loads((whole / "held-out-pairs.json").read_text())
     ]
     assert held_out and not np.isin(pair_hashes(held_out), Bot.load(base).checkpoint.trained).any()
+
+
+def test_a_stopped_run_answers_with_what_it_learnt_since_its_last_validation(sums_file, tmp_path):
+    settings = SETTINGS | {"training.learn_every_pair": False, "training.validations": 4}
+    run = train(sums_file, tmp_path, settings=settings, observer=StopAfter(18))
+    assert [line["step"] for line in run.history] == [10]
+    assert Bot.load(tmp_path).checkpoint.step == 18

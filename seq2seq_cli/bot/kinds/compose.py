@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain, islice
 
 import numpy as np
 
@@ -21,7 +20,6 @@ from seq2seq_cli.search.ranking import rank_by_information
 from seq2seq_cli.search.rules import Rules
 from seq2seq_cli.search.sampling import greedy_search, sample
 from seq2seq_cli.settings.schema import Strategy
-from seq2seq_cli.text.special import END
 from seq2seq_cli.text.tokenizer import Rows
 
 _ROWS_AT_ONCE = 512
@@ -56,7 +54,7 @@ class ComposeResponder(Responder):
 
     def explore(self, turns: Turns, count: int) -> list[Proposal]:
         wider = {
-            "strategy": self.usual_strategy,
+            "strategy": self._widest_strategy,
             "seed": self.decoding.seed + count,
             "beam_size": max(count, self.decoding.beam_size),
             "candidates": count + self.candidates,
@@ -66,18 +64,26 @@ class ComposeResponder(Responder):
 
     def preferences(
         self, conversations: Sequence[Turns], choices: Sequence[Sequence[str]]
-    ) -> list[list[Hypothesis]]:
-        """Each conversation's choices, scored as the strategy would had it found them."""
-        prompts = zip(self.model.prompt_ids(conversations), choices, strict=True)
-        rows = self.model.tokenizer.replies([text for texts in choices for text in texts])
-        totals = self.model.engine.score([row for row, texts in prompts for _ in texts], rows)
-        penalty = self.decoding.length_penalty if self.strategy == "beam" else 0
-        found = [
-            [Hypothesis(tuple(ids), total, total / len(ids) ** penalty)]
-            for ids, total in zip(rows, totals.tolist(), strict=True)
-        ]
-        scored = chain(*(self._ranked(found) if self.strategy == "rank" else found))
-        return [list(islice(scored, len(texts))) for texts in choices]
+    ) -> list[list[Proposal]]:
+        """Each conversation's choices, ranked as the strategy would had it found them."""
+        found = self.model.scored(conversations, choices)
+        if self.strategy == "rank":
+            ranked = self._ranked(found)
+        else:
+            penalty = self.decoding.length_penalty if self.strategy == "beam" else 0
+            scored = ([h._replace(score=h.score / len(h.ids) ** penalty) for h in x] for x in found)
+            ranked = [sorted(row, key=lambda one: -one.score) for row in scored]
+        proposals = []
+        for turns, texts, given, row in zip(conversations, choices, found, ranked, strict=True):
+            # Unknown words can give two texts the same ids. Then the first stands for both.
+            text_of = {one.ids: text for one, text in zip(given[::-1], texts[::-1], strict=True)}
+            in_order = self._fresh_first(row, turns)
+            proposals.append([self._proposal(h)._replace(text=text_of[h.ids]) for h in in_order])
+        return proposals
+
+    @property
+    def _widest_strategy(self) -> Strategy:
+        return self.usual_strategy
 
     def _repeats_to_copy(self, prompt: list[int]) -> tuple[tuple[tuple[int, ...], int], ...]:
         """A number such as 7777777777777 is no loop if the prompt has it."""
@@ -113,16 +119,18 @@ class ComposeResponder(Responder):
         return self._ranked(found) if self.strategy == "rank" else found
 
     def _ranked(self, found: list[list[Hypothesis]]) -> list[list[Hypothesis]]:
-        replies = list(dict.fromkeys(one.ids for samples in found for one in samples))
-        unprompted = self.model.engine.score([[END]] * len(replies), replies)
-        priors = dict(zip(replies, unprompted.tolist(), strict=True))
+        priors = self.model.priors(found)
         weights = self.decoding.prior_weight, self.decoding.length_bonus
         return [rank_by_information(samples, priors, *weights) for samples in found]
 
     def _best(self, hypotheses: list[Hypothesis], turns: Turns, count: int) -> list[Proposal]:
         if not hypotheses or hypotheses[0].log_prob == -math.inf:
             raise UserError("No reply fits the decoding settings. Lower decoding.min_tokens.")
-        return [self._proposal(hypothesis) for hypothesis in hypotheses[:count]]
+        return list(map(self._proposal, self._fresh_first(hypotheses, turns)[:count]))
+
+    def _fresh_first(self, hypotheses: list[Hypothesis], turns: Turns) -> list[Hypothesis]:
+        """Here the same prompt should get the same reply, so none is stale."""
+        return hypotheses
 
     def _proposal(self, hypothesis: Hypothesis) -> Proposal:
         text, replaced = self._text(hypothesis), self.model.checkpoint.learnt.replaced

@@ -18,6 +18,7 @@ from seq2seq_cli.text.normalize import context_key, gist, is_echo
 from seq2seq_cli.text.tokenizer import Rows
 
 _REMEMBERED_REPLIES = 8
+_ECHOED_TURNS = 6
 _USUAL_RECALLED = 5  # the network's part in ranking more would cost more time than it is worth
 _FEWEST_SAMPLES = 4  # in case the first repeats a recent reply
 
@@ -38,23 +39,23 @@ class ConversationResponder(ComposeResponder):
         by_beam = type(self)(self.model, self.decoding.model_copy(update={"strategy": "beam"}))
         written = [best.text for [best] in by_beam.propose(conversations, 1)]
         found = self.model.recall.search(list(map(self.model.context, conversations)))
-        recalled = list(map(self._recalled, conversations, found))
         pools = [
-            list(dict.fromkeys([*old, new])) for old, new in zip(recalled, written, strict=True)
+            list(dict.fromkeys([*self._recalled(turns, near), new]))
+            for turns, near, new in zip(conversations, found, written, strict=True)
         ]
-        scored = Pool(self.model).scored(conversations, found, pools)
-        return [
-            self._ranked_pool(*each)[:count]
-            for each in zip(conversations, pools, scored, recalled, strict=True)
-        ]
+        return [ranked[:count] for ranked in self._ranked_pools(conversations, found, pools)]
 
     def preferences(
         self, conversations: Sequence[Turns], choices: Sequence[Sequence[str]]
-    ) -> list[list[Hypothesis]]:
+    ) -> list[list[Proposal]]:
         if not self._recalls:
             return super().preferences(conversations, choices)
         found = self.model.recall.search(list(map(self.model.context, conversations)))
-        return Pool(self.model).scored(conversations, found, choices)
+        return self._ranked_pools(conversations, found, choices)
+
+    @property
+    def _widest_strategy(self) -> Strategy:
+        return "beam" if self.model.checkpoint.memory and not self._recalls else "rank"
 
     @property
     def _recalls(self) -> bool:
@@ -82,22 +83,28 @@ class ConversationResponder(ComposeResponder):
             *islice(fitting, options.candidates or _USUAL_RECALLED),
         ]
 
+    def _ranked_pools(
+        self, conversations: Sequence[Turns], found: Sequence[Found], pools: Sequence[Sequence[str]]
+    ) -> list[list[Proposal]]:
+        scored = Pool(self.model).scored(conversations, found, pools)
+        return list(map(self._ranked_pool, conversations, found, pools, scored))
+
     def _ranked_pool(
-        self, turns: Turns, texts: list[str], scored: list[Hypothesis], recalled: list[str]
+        self, turns: Turns, found: Found, texts: Sequence[str], scored: list[Hypothesis]
     ) -> list[Proposal]:
         lesson, is_stale = self._lesson(turns), _staleness(turns)
 
-        def standing(text: str, one: Hypothesis) -> tuple[bool, bool, bool, float]:
-            return text == lesson, is_taught(one), text in recalled or not is_stale(text), one.score
+        def precedence(text: str, one: Hypothesis) -> tuple[bool, bool, bool, float]:
+            return text == lesson, is_taught(one), not is_stale(text), one.score
 
-        ranked = sorted(zip(texts, scored, strict=True), key=lambda x: standing(*x), reverse=True)
+        ranked = sorted(zip(texts, scored, strict=True), key=lambda x: precedence(*x), reverse=True)
         return [
             Proposal(
                 text,
                 one.score,
                 self._confidence(one, text),
                 is_taught=text == lesson,
-                source="recalled" if text in recalled else "written",
+                source="recalled" if text in (lesson, *found.replies) else "written",
             )
             for text, one in ranked
         ]
@@ -106,11 +113,11 @@ class ConversationResponder(ComposeResponder):
         least = _FEWEST_SAMPLES if self._varies_replies else 1
         return super()._search(prompts, max(count, least), rules)
 
-    def _best(self, hypotheses: list[Hypothesis], turns: Turns, count: int) -> list[Proposal]:
-        if self._varies_replies:
-            is_stale = _staleness(turns)
-            hypotheses = sorted(hypotheses, key=lambda h: is_stale(self._text(h)) > is_taught(h))
-        return super()._best(hypotheses, turns, count)
+    def _fresh_first(self, hypotheses: list[Hypothesis], turns: Turns) -> list[Hypothesis]:
+        if not self._varies_replies:
+            return hypotheses
+        is_stale = _staleness(turns)
+        return sorted(hypotheses, key=lambda h: not is_taught(h) and is_stale(self._text(h)))
 
     def _confidence(self, hypothesis: Hypothesis, text: str) -> float:
         """No whole reply is likely, so judge the average token."""
@@ -119,6 +126,7 @@ class ConversationResponder(ComposeResponder):
 
 def _staleness(turns: Turns) -> Callable[[str], bool]:
     """Tells whether a reply echoes the last turns, or repeats one of the bot's recent replies."""
-    own = turns[-2::-2][:_REMEMBERED_REPLIES]
-    said, echoed = set(map(gist, own)), [*turns[:-4:-2], *own[:3]]
-    return lambda text: gist(text) in said or any(is_echo(text, turn) for turn in echoed)
+    said = set(map(gist, turns[-2::-2][:_REMEMBERED_REPLIES]))
+    return lambda text: (
+        gist(text) in said or any(is_echo(text, turn) for turn in turns[-_ECHOED_TURNS:])
+    )

@@ -34,6 +34,8 @@ class ComposeRecipe(Recipe):
         if draft["model.copying"] and is_subword:
             draft.choose("training", invented_names=0.75)
             draft.choose("vocabulary", fold_prompts=False)  # a copy keeps its case
+        if draft["training.invented_names"] and not self.base:
+            self.dataset = self.dataset.holding_out_names()
         choose_vocabulary(draft, self.dataset, by_heart=draft["training.learn_every_pair"])
 
     def choose_training(self, draft: Draft, epoch: Epoch, speed: float) -> None:

@@ -21,32 +21,33 @@ from seq2seq_cli.training.recipes.recipe import (
 )
 from seq2seq_cli.training.remembering import memorable, with_memory
 from seq2seq_cli.training.vocabulary import choose_vocabulary
+from seq2seq_cli.training.workers import is_leader
 
 
 class ConversationRecipe(Recipe):
     description = "a conversation bot: it gives the most fitting reply that it recalls or writes"
     usual_threshold = 0.03
     _embedder: Arrays
-    _required: int
 
     def choose_inputs(self, draft: Draft) -> None:
         draft.choose("data", max_reply_tokens=512)
         are_lessons = self.base is not None and len(self.dataset.pairs) <= SMALL_CORPUS
         draft.choose("training", learn_every_pair=are_lessons)
+        if draft["training.learn_every_pair"] and draft["data.keep_text"]:
+            self.dataset = self.dataset.unsplit()  # the memory will hold them all
         choose_vocabulary(draft, self.dataset, by_heart=False)
         if not draft["data.keep_text"]:
             draft.choose(embedder="none")
         self._embedder = choose_embedder(draft, self.examples(draft), self.base, self.observer)
 
     def examples(self, draft: Draft) -> list[Pair]:
-        pairs, self._required = memorable(self.dataset, draft["training.learn_every_pair"])
-        return pairs
+        return memorable(self.dataset, draft["training.learn_every_pair"])
 
     def prepare(self, checkpoint: Checkpoint) -> Checkpoint:
-        if not checkpoint.examples:
+        if not (checkpoint.examples and is_leader()):
             return checkpoint
         checkpoint = replace(checkpoint, embedder=self._embedder)
-        checkpoint = with_memory(checkpoint, self._required, self.base, self.observer)
+        checkpoint = with_memory(checkpoint, self.dataset, self.base, self.observer)
         self.observer.note(
             f"It remembers {len(checkpoint.examples):,} pairs, so the model file holds their text "
             "and the bot will repeat it. To leave that out: --set data.keep_text=false"
@@ -91,15 +92,16 @@ def _choose_for_unseen_prompts(draft: Draft, epoch: Epoch, speed: float) -> None
         epochs = draft["training.max_epochs"] or draft["training.max_steps"] / epoch.steps(draft)
     # The more often a pair is seen, the more it takes to keep it from being learnt by heart.
     restraint = round(min(0.36, 0.15 * math.log2(max(1, epochs / 2))), 2)
-    draft.choose("model", dropout=restraint)
+    draft.choose("model", dropout=round(0.55 * restraint, 2))
     draft.choose(
         "training",
         enough_steps=max(FEWEST_STEPS, most_epochs * epoch.steps(draft)),
-        weight_decay=round(0.15 + restraint, 2),
+        weight_decay=round(0.15 + 0.75 * restraint, 2),
+        weight_dropout=restraint,
         prompt_noise=0.0,
         word_dropout=0.0,
         adversarial=0.0,
         nonsense_prompts=0.0,
     )
     steps = epochs * epoch.steps(draft)
-    choose_schedule(draft, minutes, steps, rate=min(0.01, 0.055 / steps**0.25))
+    choose_schedule(draft, minutes, steps, rate=min(0.01, 0.063 / steps**0.25))

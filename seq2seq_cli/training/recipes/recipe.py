@@ -45,7 +45,7 @@ class Recipe(ABC):
 
     @abstractmethod
     def choose_inputs(self, draft: Draft) -> None:
-        """Settle the embedder, the tokens, and whether held-out pairs are learnt in the end."""
+        """Settle the embedder, the tokens, `dataset`'s split and whether that is learnt too."""
 
     @abstractmethod
     def choose_training(self, draft: Draft, epoch: Epoch, speed: float) -> None:
