@@ -14,8 +14,8 @@ from seq2seq_cli.text.normalize import words
 Scores = NDArray[np.float64]
 
 # These weights were fitted to model-labelled replies: see docs/conversation.md.
-_PRECEDENT, _CONSENSUS, _INFORMATION = 22.0, 21.0, 0.3
-_FAMILIARITY, _OVERLAP = 9.5, -26.0
+_PRECEDENT, _CONSENSUS, _INFORMATION = 22.0, 21.5, 0.38
+_FAMILIARITY, _OVERLAP, _LENGTH = 4.5, -12.0, -1.3
 _STRANGER = -2.5  # set by reading chats, as one prompt alone does not show that a name is wrong
 _INFORMATION_RANGE = (-6, 8)  # nats
 _SCORED_TOKENS = 48
@@ -60,4 +60,5 @@ class Pool:
         safety = _FAMILIARITY * familiarity + _OVERLAP * overlap
         scores: Scores = fit + _CONSENSUS * consensus + _STRANGER * np.array(has_stranger)
         scores += _PRECEDENT * precedent + np.sqrt(precedent) * (1 - precedent) * safety
+        scores += _LENGTH * np.log([len(words(text)) + 2 for text in replies])
         return scores

@@ -175,7 +175,8 @@ def _choose_training(
     rows = encoded.rows(with_split=True)
     epoch = Epoch(len(rows), int(encoded.lengths[rows].sum()), encoded.repeats)
     recipe.choose_training(draft, epoch, 20.0 if device.type == "cuda" else 2.0 if is_fast else 1.0)
-    draft.choose("training", weight_dropout=0)
+    draft.choose("model", pooling=False)
+    draft.choose("training", weight_dropout=0, adversarial=0)
 
 
 def _require_memory(shape: Architecture, vocabulary_size: int) -> None:

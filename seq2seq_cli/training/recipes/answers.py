@@ -60,11 +60,9 @@ class AnswersRecipe(Recipe):
         if len(pairs) < max(fewest, wordings * len({pair.reply for pair in pairs})):
             draft.choose("training", enough_steps=_BRIEF_STEPS)
         if not draft.counts_steps and (draft["training.enough_steps"] or math.inf) <= _BRIEF_STEPS:
-            draft.choose("training", validations=1, adversarial=0)
+            draft.choose("training", validations=1)
         draft.choose("model", hidden_size=128, dropout=0.25)
-        draft.choose(
-            "training", weight_decay=0.1, prompt_noise=0.6, word_dropout=0.15, adversarial=0.08
-        )
+        draft.choose("training", weight_decay=0.1, prompt_noise=0.6, word_dropout=0.15)
         choose_for_taught_prompts(draft, epoch, most_batch_tokens=900, epochs=40)
 
     def prepare(self, checkpoint: Checkpoint) -> Checkpoint:

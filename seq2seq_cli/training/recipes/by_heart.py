@@ -10,7 +10,7 @@ _STEPS_TO_COPY = 1200
 
 def choose_for_learning_by_heart(draft: Draft, epoch: Epoch) -> None:
     draft.choose("model", hidden_size=128 if epoch.tokens < 10_000 else 192, dropout=0.05)
-    draft.choose("training", weight_decay=0.01, prompt_noise=0.3, word_dropout=0, adversarial=0)
+    draft.choose("training", weight_decay=0.01, prompt_noise=0.3, word_dropout=0)
     if draft["training.invented_names"]:  # copying is a skill, however small the corpus
         choose_batch(draft, max(500, min(1500, epoch.tokens // 30)))
         draft.choose("training", enough_steps=max(_STEPS_TO_COPY, 30 * epoch.steps(draft)))
@@ -26,7 +26,6 @@ def choose_for_taught_prompts(
         spelling_buckets=min(2**14, 2 ** max(10, round(math.log2(epoch.tokens)))),
         bigrams=0,
         mentions=False,
-        pooling=True,
     )
     choose_batch(draft, max(200, min(most_batch_tokens, epoch.tokens // 8)))
     steps = max(FEWEST_STEPS, max(5, epochs // epoch.repeats) * epoch.steps(draft))

@@ -81,7 +81,6 @@ def _choose_for_unseen_prompts(draft: Draft, epoch: Epoch, speed: float) -> None
         spelling_buckets=0,
         bigrams=min(2**14, epoch.tokens // 80),
         mentions=draft["model.attention"] != "none",
-        pooling=False,
     )
     choose_batch(draft, min(max(500, epoch.tokens // 100), int(1150 * work**0.28)))
 
@@ -100,7 +99,6 @@ def _choose_for_unseen_prompts(draft: Draft, epoch: Epoch, speed: float) -> None
         weight_dropout=restraint,
         prompt_noise=0.0,
         word_dropout=0.0,
-        adversarial=0.0,
         nonsense_prompts=0.0,
     )
     steps = epochs * epoch.steps(draft)
