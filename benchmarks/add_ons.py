@@ -1,4 +1,4 @@
-"""What each add-on earns: the same `train` command with one left out, for the same time."""
+"""What each add-on earns: the same `train` command with one turned off or on, for the same time."""
 
 import argparse
 from dataclasses import replace
@@ -14,16 +14,19 @@ from seq2seq_cli.evaluation.assessment import answered
 from seq2seq_cli.evaluation.likelihood import fit
 from seq2seq_cli.settings.schema import DataSettings
 
-_ADD_ONS = {
-    "answers": ["model.pooling", "model.spelling_buckets", "training.adversarial"],
-    "conversation": ["model.bigrams", "model.mentions", "training.weight_dropout"],
-    "compose": ["model.pooling", "model.spelling_buckets", "model.copying"],
+_CHANGES = {
+    "answers": [
+        {"model.spelling_buckets": 0},
+        {"model.pooling": 1},
+        {"training.adversarial": 0.08},
+    ],
+    "conversation": [{"model.bigrams": 0}, {"model.mentions": 0}, {"training.weight_dropout": 0}],
 }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.add_ons", description=__doc__)
-    parser.add_argument("kind", choices=_ADD_ONS)
+    parser.add_argument("kind", choices=_CHANGES)
     parser.add_argument("train", type=Path)
     parser.add_argument("test", type=Path)
     parser.add_argument("--minutes", type=float, default=2)
@@ -31,9 +34,8 @@ def main() -> None:
     load_torch()
     pairs, rows = load_corpus([options.test], DataSettings()).pairs(), []
     settings = {"kind": options.kind, "embedder": "none", "training.max_minutes": options.minutes}
-    for left_out in [None, *_ADD_ONS[options.kind]]:
+    for change in [{}, *_CHANGES[options.kind]]:
         with TemporaryDirectory() as work:
-            change = {left_out: 0} if left_out else {}
             bot = Bot.load(train(options.train, work, settings=settings | change).folder)
         if options.kind == "conversation":
             figure = f"{fit(bot.model, pairs).bits_per_byte:.4f} bits per byte"
@@ -41,8 +43,9 @@ def main() -> None:
             alone = bot.checkpoint.learnt.model_copy(update={"network_weight": 1})
             examples = answered(Bot(replace(bot.checkpoint, learnt=alone)), pairs)
             figure = f"{fmean(example.best_is_right for example in examples):.1%} right"
-        rows.append([left_out or "nothing", f"{bot.checkpoint.step:,}", figure])
-    print(table(["left out", "steps", "the network alone"], rows))
+        name = "".join(f"`{key}={value}`" for key, value in change.items())
+        rows.append([name or "none", f"{bot.checkpoint.step:,}", figure])
+    print(table(["change", "steps", "the network alone"], rows))
 
 
 if __name__ == "__main__":

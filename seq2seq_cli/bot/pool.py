@@ -1,64 +1,79 @@
-"""One ranking for recalled and written replies, by the memory's evidence and the network's."""
+"""One ranking for the replies that a conversation bot recalls and those that it writes."""
 
-import re
 from collections.abc import Sequence
+from itertools import filterfalse, islice
+from operator import itemgetter
 
 import numpy as np
 from numpy.typing import NDArray
 
+from seq2seq_cli.bot import weighing
+from seq2seq_cli.bot.kinds.responder import Proposal
 from seq2seq_cli.bot.model import Model, Turns
 from seq2seq_cli.bot.recall import Found
+from seq2seq_cli.bot.staleness import staleness
 from seq2seq_cli.search.protocol import Hypothesis
-from seq2seq_cli.text.normalize import words
+from seq2seq_cli.search.ranking import is_taught, mean_probability
+from seq2seq_cli.settings.schema import DecodingSettings
+from seq2seq_cli.text.normalize import context_key
 
-Scores = NDArray[np.float64]
-
-# These weights were fitted to model-labelled replies: see docs/conversation.md.
-_PRECEDENT, _CONSENSUS, _INFORMATION = 22.0, 21.5, 0.38
-_FAMILIARITY, _OVERLAP, _LENGTH = 4.5, -12.0, -1.3
-_STRANGER = -2.5  # set by reading chats, as one prompt alone does not show that a name is wrong
-_INFORMATION_RANGE = (-6, 8)  # nats
+_USUAL_RECALLED = 5  # the network's part in ranking more would cost more time than it is worth
 _SCORED_TOKENS = 48
-_MID_SENTENCE_CAPITAL = re.compile(r"(?<=[^\W\d]|,) ([A-Z][a-z]+)\b")
 
 
 class Pool:
-    def __init__(self, model: Model) -> None:
-        self._model = model
+    """For a batch of conversations."""
 
-    def recalled(self, turns: Turns, found: Found) -> list[str]:
-        """The found replies, the most promising first."""
-        replies = list(dict.fromkeys(found.replies))
-        order = np.argsort(-self._by_memory(turns, found, replies), kind="stable")
-        return [replies[at] for at in order]
+    def __init__(self, model: Model, conversations: Sequence[Turns]) -> None:
+        self._model, self._conversations = model, conversations
+        contexts = list(map(model.context, conversations))
+        self._found = model.recall.search(contexts)
+        taught = {context_key(pair.context): pair.reply for pair, _ in model.checkpoint.corrections}
+        self._lessons = [taught.get(context_key(context)) for context in contexts]
 
-    def scored(
-        self, conversations: Sequence[Turns], found: Sequence[Found], pools: Sequence[Sequence[str]]
-    ) -> list[list[Hypothesis]]:
-        """Each pool's replies, in their order."""
-        by_network = self._model.scored(conversations, pools, _SCORED_TOKENS)
-        priors = self._model.priors(by_network)
+    def recalled(self, decoding: DecodingSettings) -> list[list[str]]:
+        """For each conversation, the few replies that the memory thinks best."""
+        encode, count = self._model.tokenizer.vocabulary.encode, decoding.candidates
 
-        def scored(one: Hypothesis, by_memory: float) -> Hypothesis:
-            information = np.clip(one.log_prob - priors[one.ids], *_INFORMATION_RANGE)
-            return one._replace(score=float(by_memory + _INFORMATION * information))
+        def fits(text: str) -> bool:
+            return decoding.min_tokens <= len(encode([text])[0]) <= decoding.max_tokens
 
-        by_memory = map(self._by_memory, conversations, found, pools)
-        return [list(map(scored, *both)) for both in zip(by_network, by_memory, strict=True)]
+        def best(turns: Turns, found: Found, lesson: str | None) -> list[str]:
+            texts = list(dict.fromkeys(found.replies))
+            order = np.argsort(-self._by_memory(turns, found, texts), kind="stable")
+            usable = filter(fits, filterfalse(staleness(turns), (texts[at] for at in order)))
+            return [*filter(None, [lesson]), *islice(usable, count or _USUAL_RECALLED)]
 
-    def _by_memory(self, turns: Turns, found: Found, replies: Sequence[str]) -> Scores:
-        said = set(words(" ".join(turns[-6:])))
-        # "Good morning, Mr Jones" was right for someone else.
-        has_stranger = [
-            any(n.lower() not in said for n in _MID_SENTENCE_CAPITAL.findall(text))
-            for text in replies
-        ]
-        evidence = self._model.recall.evidence(found, replies)
-        fit, precedent, consensus, familiarity, overlap = evidence
-        # A stock reply is safer than one on the subject. That counts for nothing with no
-        # precedent, or "Yes." would answer everything, and is not needed with a close one.
-        safety = _FAMILIARITY * familiarity + _OVERLAP * overlap
-        scores: Scores = fit + _CONSENSUS * consensus + _STRANGER * np.array(has_stranger)
-        scores += _PRECEDENT * precedent + np.sqrt(precedent) * (1 - precedent) * safety
-        scores += _LENGTH * np.log([len(words(text)) + 2 for text in replies])
-        return scores
+        return list(map(best, self._conversations, self._found, self._lessons))
+
+    def ranked(self, choices: Sequence[Sequence[str]]) -> list[list[Proposal]]:
+        """Each conversation's choices, the best first, wherever they come from."""
+        scored = self._model.scored(self._conversations, choices, _SCORED_TOKENS)
+        priors = self._model.priors(scored)
+
+        def rank(
+            turns: Turns,
+            found: Found,
+            lesson: str | None,
+            texts: Sequence[str],
+            own: list[Hypothesis],
+        ) -> list[Proposal]:
+            scores = self._by_memory(turns, found, texts)
+            scores += [weighing.by_network(one.log_prob, priors[one.ids]) for one in own]
+            is_stale, rows = staleness(turns), []
+            for text, one, score in zip(texts, own, scores.tolist(), strict=True):
+                proposal = Proposal(
+                    text,
+                    score,
+                    mean_probability(one),
+                    is_taught=text == lesson,
+                    source="recalled" if text in (lesson, *found.replies) else "written",
+                )
+                order = text != lesson, not is_taught(one), is_stale(text), -score
+                rows.append((order, proposal))
+            return [proposal for _, proposal in sorted(rows, key=itemgetter(0))]
+
+        return list(map(rank, self._conversations, self._found, self._lessons, choices, scored))
+
+    def _by_memory(self, turns: Turns, found: Found, texts: Sequence[str]) -> NDArray[np.float64]:
+        return weighing.by_memory(self._model.recall.evidence(found, texts), turns, texts)

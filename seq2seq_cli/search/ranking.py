@@ -13,6 +13,11 @@ def is_taught(hypothesis: Hypothesis) -> bool:
     return hypothesis.log_prob > math.log(0.5)
 
 
+def mean_probability(hypothesis: Hypothesis) -> float:
+    """Of its tokens: a confidence for open talk, where no whole reply is likely."""
+    return math.exp(hypothesis.log_prob / len(hypothesis.ids))
+
+
 def rank_by_information(
     candidates: Sequence[Hypothesis],
     priors: Mapping[tuple[int, ...], float],
