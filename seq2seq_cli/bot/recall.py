@@ -20,6 +20,7 @@ _FOUND_PAIRS = 96
 _BY_WORDS = 0.35  # of two prompts' likeness; the rest is their cosine
 _SHARPNESS = 8  # how much more the most alike prompts count
 _NEARLY = 4  # the power of a cosine that leaves only nearly equal replies
+_THE_SAME, _MANY = 0.7, 20  # a likeness of prompts, and a number of those
 _WELL_KNOWN = 55  # times said
 _PROMPTS_AT_ONCE = 128
 # A first pass over every pair adds these shares of two cosines to the codes' product.
@@ -63,6 +64,7 @@ class Evidence(NamedTuple):
     consensus: Vectors  # its likeness to the replies that the most alike prompts got
     familiarity: Vectors  # the log of how often it was said
     overlap: Vectors  # its cosine to the prompt
+    vagueness: float  # of the prompt, from 0 to 1: the corpus has "OK" often, and with any reply
 
 
 class Recall:
@@ -110,6 +112,7 @@ class Recall:
             consensus=(to_found * votes).sum(axis=1) / votes.sum(),
             familiarity=np.log(counts.clip(1, _WELL_KNOWN), dtype=np.float32),
             overlap=cosines,
+            vagueness=min(1.0, np.count_nonzero(found.likeness > _THE_SAME) / _MANY),
         )
 
     def vectors(self, texts: Sequence[str]) -> Vectors:

@@ -23,14 +23,14 @@ _MID_SENTENCE_CAPITAL = re.compile(r"(?<=[^\W\d]|,) ([A-Z][a-z]+)\b")
 
 
 def by_memory(evidence: Evidence, turns: Turns, replies: Sequence[str]) -> NDArray[np.float64]:
-    fit, precedent, consensus, familiarity, overlap = evidence
+    fit, precedent, consensus, familiarity, overlap, vagueness = evidence
     scores = fit + _PRECEDENT * precedent + _CONSENSUS * consensus
     # A stock reply is safer than one on the subject. That counts for nothing with no precedent,
-    # or "Yes." would answer everything, and is not needed with a close one.
+    # or "Yes." would answer everything, and is not needed with a close one that is telling.
     safety = _FAMILIARITY * familiarity + _OVERLAP * overlap
-    scores += np.sqrt(precedent) * (1 - precedent) * safety
+    scores += np.sqrt(precedent) * (1 - precedent * (1 - vagueness)) * safety
     said = set(words(" ".join(turns[-RECENT_TURNS:])))
-    return np.add(scores, [_by_wording(reply, said) for reply in replies], dtype=np.float64)
+    return np.array([_by_wording(reply, said) for reply in replies], np.float64) + scores
 
 
 def by_network(log_prob: float, prior: float) -> float:

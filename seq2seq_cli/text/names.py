@@ -42,7 +42,8 @@ def _number(rng: random.Random) -> str:
 
 
 def _word(like: str, words: Sequence[str], rng: random.Random) -> str:
-    parts = []
+    short = rng.choice(words)  # often a token of its own, which the name then starts with
+    parts = [short] if short.isalpha() and len(short) < 4 and rng.random() < 0.7 else []
     for _ in range(rng.randint(1, rng.choice((2, 4, 7)))):
         word = rng.choice(words)
         part = word[rng.choice((0, rng.randrange(len(word)))) :][: rng.randint(1, 5)]

@@ -140,15 +140,17 @@ class Batches:
         """What each name becomes. An invented one can only be copied, never recalled."""
         dataset, pair = self._encoded.dataset, self._encoded.pairs[row]
         slots = dataset.slots
+        said = NAME.findall(" ".join(pair.context))
         # In a dialogue, a name that a later reply needs must not throw the replies before it.
-        said = NAME.findall(" ".join(pair.context)) if len(pair.context) > 1 else []
-        names = dict.fromkeys([*slots.names(pair), *filter(slots.fillers.__contains__, said)])
+        awaited = filter(slots.fillers.__contains__, said) if len(pair.context) > 1 else ()
+        names = dict.fromkeys([*slots.names(pair), *awaited])
+        # The hardest begin like a word beside them, as "tokyo" does in "to tokyo".
+        parts = said if said and rng.random() < 0.5 else self._name_parts
         swapped = 1 - _KEPT_NAMES if rng.random() < self._plan.training.invented_names else 0
         if dataset.earlier and row < len(dataset.pairs) and not slots.is_framed(pair):
             swapped = 0  # a lesson that order 731 was cancelled is not about other orders
         return {
-            name: invented(name, self._name_parts, rng) if rng.random() < swapped else name
-            for name in names
+            name: invented(name, parts, rng) if rng.random() < swapped else name for name in names
         }
 
     @cached_property

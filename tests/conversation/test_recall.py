@@ -178,3 +178,11 @@ def test_a_lesson_outlasts_a_chain_of_fine_tuning(run, write_pairs, tmp_path):
     assert [Bot.load(tmp_path / name).reply(prompt).text for name in "bc"] == ["Never."] * 2
     assert not RunFolder(tmp_path / "c").held_out_pairs.exists()  # the memory has them all
     assert train(output=tmp_path / "c", resume=True, settings={"training.max_steps": 2}).finished
+
+
+def test_a_vague_prompt_gets_a_stock_reply_and_not_one_that_needs_a_story(write_pairs, tmp_path):
+    pairs = [("OK.", f"My {person} sold the {thing}.") for person in PEOPLE[:2] for thing in THINGS]
+    pairs += [("OK.", "Good."), *((f"I have the {thing}.", "Good.") for thing in THINGS)]
+    settings = QUICK | {"embedder": "none"}
+    bot = Bot.load(train(write_pairs("a.csv", pairs), tmp_path / "run", settings=settings).folder)
+    assert bot.reply("ok").text == "Good."
