@@ -25,7 +25,7 @@ from seq2seq_cli.corpus.dialogue import Pair
 from seq2seq_cli.corpus.loader import load_corpus
 from seq2seq_cli.corpus.split import pair_hashes
 from seq2seq_cli.settings.schema import DataSettings
-from seq2seq_cli.text.normalize import is_formula, one_line
+from seq2seq_cli.text.normalize import inert, one_line
 
 _RATINGS = ("sensible", "specific")
 
@@ -82,7 +82,7 @@ def _write_sheet(folder: Path, pairs: list[Pair], bots: dict[str, Bot]) -> str:
 
 
 def _cell(text: str) -> str:
-    return "'" * is_formula(text) + one_line(text)
+    return inert(one_line(text))
 
 
 def _tally(folder: Path) -> str:

@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterable
 
 from seq2seq_cli.evaluation.result import Example
-from seq2seq_cli.text.normalize import is_formula, printable
+from seq2seq_cli.text.normalize import inert, printable
 
 _HEADING = ("prompt", "expected", "outcome", "confidence", "best reply", "nearest question")
 
@@ -23,6 +23,5 @@ def mistakes_csv(examples: Iterable[Example]) -> bytes:
     for one in worst_first(examples):
         outcome = "declined" if one.declined else "wrong" if one.reference else "should decline"
         cells = ("\n".join(one.context), one.reference, outcome, f"{one.confidence:.3f}", one.best)
-        # A leading apostrophe makes a spreadsheet show a cell, not run it.
-        writer.writerow("'" * is_formula(c) + printable(c) for c in (*cells, one.question or ""))
+        writer.writerow(inert(printable(cell)) for cell in (*cells, one.question or ""))
     return sheet.getvalue().encode("utf-8-sig")  # Excel takes UTF-8 only with this mark

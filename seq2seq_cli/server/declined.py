@@ -9,7 +9,6 @@ import csv
 import io
 import os
 import re
-import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -20,7 +19,7 @@ from typing import BinaryIO
 from seq2seq_cli.corpus.readers.source import FORMAT_BY_SUFFIX
 from seq2seq_cli.errors import UserError
 from seq2seq_cli.server import limits
-from seq2seq_cli.text.normalize import is_formula, one_line, question_key
+from seq2seq_cli.text.normalize import inert, one_line, question_key
 
 # `train` reads this heading, yet no corpus of the owner's has it. Excel needs the mark for UTF-8.
 _HEADING = codecs.BOM_UTF8 + b"question (declined),answer\r\n"
@@ -42,9 +41,7 @@ class DeclinedLog:
     def add(self, question: str) -> None:
         if len(question) > limits.LOGGED_CHARACTERS:
             return
-        cell = one_line(question)
-        if is_formula(unicodedata.normalize("NFKC", cell)):  # some spreadsheets also run ＝
-            cell = f"'{cell}"
+        cell = inert(one_line(question))
         with self._lock:
             if len(self._held) < _MOST_HELD:
                 self._held.setdefault(question_key(cell), cell)

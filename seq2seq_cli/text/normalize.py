@@ -84,6 +84,11 @@ def is_formula(cell: str) -> bool:
     return cell.lstrip().startswith(("=", "+", "-", "@"))
 
 
+def inert(cell: str) -> str:
+    """A leading apostrophe makes a spreadsheet show a cell, not run it. Some also run ＝."""
+    return f"'{cell}" if is_formula(unicodedata.normalize("NFKC", cell)) else cell
+
+
 def one_line(text: str) -> str:
     """Printable text for outputs of one item a line."""
     return printable(_LINE_BREAK.sub(" ", text))
