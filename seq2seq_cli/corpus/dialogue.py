@@ -22,11 +22,11 @@ class Dialogue(NamedTuple):
     replies: Sequence[int] | None = None  # the turns to learn; None for all but the first
 
     @property
-    def pair_count(self) -> int:
-        return len(self.turns) - 1 if self.replies is None else len(self.replies)
+    def reply_places(self) -> Sequence[int]:
+        return range(1, len(self.turns)) if self.replies is None else self.replies
 
     def pairs(self, context_turns: int = 1) -> Iterator[Pair]:
-        for at in range(1, len(self.turns)) if self.replies is None else self.replies:
+        for at in self.reply_places:
             yield Pair(recent(self.turns, context_turns, before=at), self.turns[at])
 
 

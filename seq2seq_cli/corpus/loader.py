@@ -48,7 +48,7 @@ class Corpus:
 
     @property
     def pair_count(self) -> int:
-        return sum(dialogue.pair_count for dialogue in self.dialogues)
+        return sum(len(dialogue.reply_places) for dialogue in self.dialogues)
 
     def pairs(self, context_turns: int = 1) -> list[Pair]:
         return [pair for one in self.dialogues for pair in one.pairs(context_turns)]

@@ -38,7 +38,7 @@ def split(dialogues: Sequence[Dialogue], hashes: Hashes, seed: int) -> list[int]
     `hashes` are those of the dialogues' pairs, in order. Whole dialogues are
     held out, but a pair that also occurs on the training side is trained on.
     """
-    ends = np.cumsum([0, *(dialogue.pair_count for dialogue in dialogues)]).tolist()
+    ends = np.cumsum([0, *(len(dialogue.reply_places) for dialogue in dialogues)]).tolist()
     wanted = held_out_size(len(hashes))
     drawn = np.random.default_rng(seed).permutation(len(dialogues))[: 4 * wanted]
 

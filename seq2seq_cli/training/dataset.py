@@ -13,7 +13,7 @@ import numpy as np
 
 from seq2seq_cli.bot.corrections import merged, standing
 from seq2seq_cli.checkpoint.schema import Correction
-from seq2seq_cli.corpus.dialogue import Dialogue, Pair, recent
+from seq2seq_cli.corpus.dialogue import Dialogue, Pair
 from seq2seq_cli.corpus.loader import Corpus, load_corpus
 from seq2seq_cli.corpus.split import FEWEST_HELD_OUT, Hashes, held_out_size, pair_hashes, split
 from seq2seq_cli.settings.schema import DataSettings
@@ -179,19 +179,17 @@ def _corrected(
 ) -> list[Dialogue]:
     retaught = {context_key(pair.context[-context_turns:]) for pair in corrections}
     kept = []
-    for turns, replies in dialogues:
-        places = range(1, len(turns)) if replies is None else replies
-        if left := [
-            at for at in places if context_key(recent(turns, context_turns, at)) not in retaught
-        ]:
-            kept.append(Dialogue(turns, left))
+    for dialogue in dialogues:
+        placed = zip(dialogue.reply_places, dialogue.pairs(context_turns), strict=True)
+        if left := [at for at, pair in placed if context_key(pair.context) not in retaught]:
+            kept.append(Dialogue(dialogue.turns, left))
     return kept + [Dialogue((*context, reply), [len(context)]) for context, reply in corrections]
 
 
 def _read(paths: Sequence[Path], data: DataSettings, observer: Observer) -> Corpus:
     corpus = load_corpus(paths, data)
     names = ", ".join(path.name for path in paths)
-    replies = len({pair.reply for pair in corpus.pairs()})
+    replies = len({one.turns[at] for one in corpus.dialogues for at in one.reply_places})
     observer.note(
         f"Read {corpus.pair_count:,} pairs with {replies:,} different replies from {names} "
         f"(format: {corpus.format})."
