@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -56,27 +56,32 @@ def evaluate(
       seq2seq evaluate --checkpoint runs/dot --checkpoint runs/concat
       seq2seq evaluate --report report.html --set decoding.strategy=beam
     """
-    from seq2seq_cli.checkpoint import storage
+    from seq2seq_cli.bot.bot import Bot
     from seq2seq_cli.cli.process import load_torch
-    from seq2seq_cli.evaluation.evaluate import evaluate
+    from seq2seq_cli.evaluation.evaluate import evaluate_bot
     from seq2seq_cli.evaluation.mistakes import mistakes_csv
     from seq2seq_cli.outputs import require_replaceable, write_output
 
     flags = settings_from(assignments, {})
-    bots = [model_and_settings(path, config, flags) for path in checkpoints or ()]
-    bots = bots or [model_and_settings(None, config, flags)]
+    paths: Sequence[Path | None] = checkpoints or [None]
+    models = [model_and_settings(path, config, flags) for path in paths]
+    is_comparison = len(models) > 1
     targets = [target for target in (replies, mistakes, report) if target]
-    if targets and bots[1:]:
+    if targets and is_comparison:
         raise UserError("--replies, --mistakes and --report are for one --checkpoint at a time.")
     if len({target.resolve() for target in targets}) < len(targets):
         raise UserError("Give --replies, --mistakes and --report a file each.")
     for target in targets:  # before minutes of work, not after
         require_replaceable(target, inputs=data or [])
 
-    if any(storage.load(model).uses_network for model, _ in bots):
-        load_torch()
-    results = [evaluate(model, data or None, settings, notify=notice) for model, settings in bots]
-    result = results[0]
+    named: dict[str, Evaluation] = {}
+    for path, (model_file, settings) in zip(paths, models, strict=True):
+        bot = Bot.load(model_file, settings)
+        if bot.checkpoint.uses_network:
+            load_torch()
+        result = evaluate_bot(bot, model_file, data or None, settings, notice)
+        named[str(path) if is_comparison else "this bot"] = result
+
     # Files come first, as whoever reads the table may stop before its end.
     if replies:
         lines = (one_line(example.reply) for example in result.examples if example.reference)
@@ -86,16 +91,13 @@ def evaluate(
     if report:
         from seq2seq_cli.evaluation.report import render_report
 
-        write_output(report, render_report(result, *bots[0]).encode())
+        write_output(report, render_report(result, bot, model_file).encode())
     if targets:
         notice(f"Wrote {', '.join(map(str, targets))}.")
 
-    named = (
-        dict(zip(map(str, checkpoints), results, strict=True)) if checkpoints and bots[1:] else {}
-    )
     if not as_json:
-        print("\n\n".join(_tables(named or {"this bot": result})))
-    elif named:
+        print("\n\n".join(_tables(named)))
+    elif is_comparison:
         print_json([{"checkpoint": name} | one.summary() for name, one in named.items()], indent=2)
     else:
         notice(_scope(result))

@@ -19,12 +19,13 @@ from seq2seq_cli.settings.asked import checked, data_settings, within
 from seq2seq_cli.settings.files import read_settings
 from seq2seq_cli.settings.schema import DataSettings
 
+Data = str | Path | Sequence[str | Path] | None
 Notify = Callable[[str], None]
 
 
 def evaluate(
     checkpoint: str | Path | None = None,
-    data: str | Path | Sequence[str | Path] | None = None,
+    data: Data = None,
     settings: Mapping[str, Any] | None = None,
     notify: Notify = lambda message: None,
 ) -> Evaluation:
@@ -34,8 +35,13 @@ def evaluate(
     `settings` may change data.* and decoding.*; `notify` hears of anything skipped in reading.
     """
     model_file = find_model(checkpoint)
-    bot = Bot.load(model_file, settings)
-    asked = within(checked(settings or {}), "data")
+    return evaluate_bot(Bot.load(model_file, settings), model_file, data, settings or {}, notify)
+
+
+def evaluate_bot(
+    bot: Bot, model_file: Path, data: Data, settings: Mapping[str, Any], notify: Notify
+) -> Evaluation:
+    asked = within(checked(settings), "data")
     run = RunFolder.holding(model_file)
     corpus = data_settings((read_settings(run.config) if run else {}) | asked)
 

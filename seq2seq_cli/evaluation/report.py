@@ -1,8 +1,8 @@
 """An evaluation as one HTML page that needs no other file, no script and no network."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -24,11 +24,8 @@ class HeatMap(NamedTuple):
     attention: Attention
 
 
-def render_report(
-    result: Evaluation, model_file: Path, settings: Mapping[str, Any] | None = None
-) -> str:
+def render_report(result: Evaluation, bot: Bot, model_file: Path) -> str:
     run = RunFolder.holding(model_file)
-    bot = Bot.load(model_file, settings)
     uses_network = bot.checkpoint.uses_network
     ranked = _closest_first(result.examples)
     best = ranked[: min(LISTED_REPLIES, (len(ranked) + 1) // 2)]

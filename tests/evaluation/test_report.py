@@ -5,11 +5,15 @@ from base64 import b64decode
 
 import pytest
 
-from seq2seq_cli import evaluate, train
+from seq2seq_cli import Bot, evaluate, train
+from seq2seq_cli.evaluation import report
 from seq2seq_cli.evaluation.curves import draw_curves
-from seq2seq_cli.evaluation.report import render_report
 from seq2seq_cli.evaluation.result import MODEL_FIGURES, REPLY_FIGURES, Example
 from seq2seq_cli.files import RunFolder
+
+
+def render_report(result, model_file, settings=None):
+    return report.render_report(result, Bot.load(model_file, settings), model_file)
 
 
 @pytest.fixture(scope="module")
