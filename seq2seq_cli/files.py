@@ -7,7 +7,6 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -25,43 +24,19 @@ _PACKAGE = Path(__file__).parent
 BUNDLE = _PACKAGE if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent
 
 
-@dataclass(frozen=True)
 class RunFolder:
     """The files that one training run leaves."""
 
-    path: Path
-
-    @property
-    def best(self) -> Path:
-        return self.path / "best.safetensors"
-
-    @property
-    def last(self) -> Path:
-        return self.path / "last.safetensors"
-
-    @property
-    def config(self) -> Path:
-        return self.path / "config.yaml"
-
-    @property
-    def metrics(self) -> Path:
-        return self.path / "metrics.jsonl"
-
-    @property
-    def held_out_pairs(self) -> Path:
-        return self.path / "held-out-pairs.json"
-
-    @property
-    def held_out_figures(self) -> Path:
-        return self.path / "held-out-figures.json"
-
-    @property
-    def tensorboard(self) -> Path:
-        return self.path / "tensorboard"
-
-    @property
-    def corrections(self) -> Path:
-        return self.path / "corrections.jsonl"
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.best = path / "best.safetensors"
+        self.last = path / "last.safetensors"
+        self.config = path / "config.yaml"
+        self.metrics = path / "metrics.jsonl"
+        self.held_out_pairs = path / "held-out-pairs.json"
+        self.held_out_figures = path / "held-out-figures.json"
+        self.tensorboard = path / "tensorboard"
+        self.corrections = path / "corrections.jsonl"
 
     @property
     def successor(self) -> "RunFolder":
