@@ -7,7 +7,7 @@ import pytest
 
 from seq2seq_cli import Bot, evaluate, train
 from seq2seq_cli.evaluation import report
-from seq2seq_cli.evaluation.curves import draw_curves
+from seq2seq_cli.evaluation.report import draw_curves
 from seq2seq_cli.evaluation.result import MODEL_FIGURES, REPLY_FIGURES, Example
 from seq2seq_cli.files import RunFolder
 
