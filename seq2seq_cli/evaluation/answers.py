@@ -47,11 +47,11 @@ def confusions(examples: Sequence[Example]) -> list[Confusion]:
     return [Confusion(*answers, count) for answers, count in counts.most_common(_CONFUSIONS)]
 
 
-def lookup(model: Model, prompts: Sequence[str]) -> list[str]:
+def lookup(model: Model, prompt: str) -> str:
     """The baseline: the answer to the taught question that is spelt most like the prompt."""
     pairs_at, words = model.memory.topics.pairs_at, model.memory.words
-    rows = (int(words.similarities(prompt)[: len(pairs_at)].argmax()) for prompt in prompts)
-    return [pairs_at[row][0].reply for row in rows]
+    row = int(words.similarities(prompt)[: len(pairs_at)].argmax())
+    return pairs_at[row][0].reply
 
 
 def left_out_trials(model: Model) -> Iterator[tuple[Model, list[Pair]]]:

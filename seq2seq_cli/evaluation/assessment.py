@@ -56,13 +56,10 @@ def assess(bot: Bot, data: str, trials: Iterable[Trial]) -> Evaluation:
         scored = [pair for pair in tried_pairs if pair.reply]
         trained_on += int(np.isin(pair_hashes(scored), tried.checkpoint.known).sum())
         if is_question_bot:
-            found, accepted = (
-                answers.lookup(tried.model, [p.prompt for p in scored]),
-                _accepted(tried, scored),
-            )
-            looked_up += [
-                (text, text in accepted[p.context]) for text, p in zip(found, scored, strict=True)
-            ]
+            accepted = _accepted(tried, scored)
+            for pair in scored:
+                text = answers.lookup(tried.model, pair.prompt)
+                looked_up.append((text, text in accepted[pair.context]))
 
     answerable = [example for example in examples if example.reference]
     pairs = [Pair(example.context, example.reference) for example in answerable]

@@ -126,6 +126,7 @@ class Evaluation(BaseModel):
     def further_tables(self) -> list[tuple[str, list[str], list[list[str]]]]:
         """A question bot's, each as its title, heading and rows."""
         shown = {k: ANSWER_FIGURES[k] for k in ("right", "wrong", "declined", "off_topic_declined")}
+        titles = [meaning.title for meaning in shown.values()]
         trades = [
             [f"{row['threshold']:g}", *(meaning.show(row[key]) for key, meaning in shown.items())]
             for row in self.trade_off
@@ -134,11 +135,7 @@ class Evaluation(BaseModel):
             [str(c.times), shortened(c.wanted, 70), shortened(c.given, 70)] for c in self.confusions
         ]
         tables = [
-            (
-                "At each decoding.fallback_threshold",
-                ["threshold", *(m.title for m in shown.values())],
-                trades,
-            ),
+            ("At each decoding.fallback_threshold", ["threshold", *titles], trades),
             ("The answers most confused", ["times", "wanted", "its best"], confused),
         ]
         return [table for table in tables if table[2]]
