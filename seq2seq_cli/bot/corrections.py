@@ -12,7 +12,6 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from seq2seq_cli.bot.messages import as_messages
 from seq2seq_cli.bot.model import Model
 from seq2seq_cli.checkpoint import storage
 from seq2seq_cli.checkpoint.schema import Correction
@@ -79,6 +78,18 @@ def take_in(model_files: Iterable[Path], corrections: Sequence[Correction]) -> N
             checkpoint, state = storage.load_whole(path)
             if (changed := corrected(Model(checkpoint), corrections).checkpoint) is not checkpoint:
                 storage.save(path.resolve(), changed, state)
+
+
+def as_messages(turns: Sequence[str], learn_all: bool) -> list[dict[str, object]]:
+    """In OpenAI's format. The last turn is the bot's, and alone is learnt unless `learn_all`."""
+    messages: list[dict[str, object]] = []
+    for age, turn in enumerate(reversed(turns)):
+        if age % 2:
+            messages.append({"role": "user", "content": turn})
+        else:
+            weight = {} if learn_all or age == 0 else {"weight": 0}
+            messages.append({"role": "assistant", "content": turn, **weight})
+    return messages[::-1]
 
 
 def _lines(path: Path) -> list[bytes]:

@@ -9,7 +9,7 @@ from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from seq2seq_cli.bot.messages import as_messages
+from seq2seq_cli.bot.corrections import as_messages
 from seq2seq_cli.corpus.loader import load_corpus
 from seq2seq_cli.errors import UserError
 from seq2seq_cli.files import write_new
