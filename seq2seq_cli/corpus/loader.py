@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
 
-from seq2seq_cli.corpus.cleaning import cleaned, last_stretch
+from seq2seq_cli.corpus.cleaning import SpeakerChoice, cleaned, last_stretch
 from seq2seq_cli.corpus.dialogue import Dialogue, Pair
 from seq2seq_cli.corpus.readers import formats
 from seq2seq_cli.corpus.readers.discovery import Discovery
@@ -23,7 +23,6 @@ from seq2seq_cli.corpus.readers.findings import (
 from seq2seq_cli.corpus.readers.limits import MAX_INTENT_PAIRS
 from seq2seq_cli.corpus.readers.partners import join_partners
 from seq2seq_cli.corpus.readers.source import NotACorpus, Source
-from seq2seq_cli.corpus.speaker_choice import SpeakerChoice
 from seq2seq_cli.errors import UserError
 from seq2seq_cli.settings.schema import DataSettings
 from seq2seq_cli.text.normalize import clean, one_line
