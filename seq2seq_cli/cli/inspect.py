@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -11,9 +11,6 @@ from seq2seq_cli.cli.options import AsJson, Assignments, settings_from
 from seq2seq_cli.cli.output import notice, print_json
 from seq2seq_cli.errors import UserError
 from seq2seq_cli.text.normalize import one_line, shortened
-
-if TYPE_CHECKING:
-    from seq2seq_cli.corpus.summary import Summary
 
 _BAR_WIDTH = 20
 _TEXT_WIDTH = 90
@@ -69,7 +66,7 @@ def _flattened(turn: str) -> str:
     return one_line(re.sub(r"\s+", lambda gap: " " if "\n" in gap[0] else gap[0], turn))
 
 
-def _report(summary: "Summary") -> Iterator[str]:
+def _report(summary: dict[str, Any]) -> Iterator[str]:
     yield f"Format            {summary['format']}"
     yield f"Conversations     {summary['conversations']:,}"
     yield f"Pairs             {summary['pairs']:,}"

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable
-from typing import TypedDict
+from typing import Any
 
 from seq2seq_cli.corpus.loader import Corpus
 from seq2seq_cli.text.normalize import words
@@ -14,58 +14,34 @@ _LENGTH_BINS = {2: "1-2", 4: "3-4", 8: "5-8", 16: "9-16", 32: "17-32", 64: "33-6
 _LONGER = "65+"
 
 
-class CommonReply(TypedDict):
-    reply: str
-    count: int
-    share: float
-
-
-class Sample(TypedDict):
-    context: list[str]  # the turns before the prompt that the encoder reads
-    prompt: str
-    reply: str
-
-
-class Summary(TypedDict):
-    format: str
-    conversations: int
-    pairs: int
-    duplicate_pairs: int  # exact repeats of an earlier pair
-    distinct_prompts: int
-    distinct_replies: int
-    prompt_words: dict[str, int]  # how many pairs lie in each range of lengths
-    reply_words: dict[str, int]
-    commonest_replies: list[CommonReply]
-    samples: list[Sample]
-    notices: list[str]
-
-
-def summarize(corpus: Corpus, context_turns: int = 1) -> Summary:
+def summarize(corpus: Corpus, context_turns: int) -> dict[str, Any]:
+    """What `inspect --json` prints."""
     pairs = corpus.pairs(context_turns)
     prompts = Counter(pair.prompt for pair in pairs)
     replies = Counter(pair.reply for pair in pairs)
-    return Summary(
-        format=corpus.format,
-        conversations=len(corpus.dialogues),
-        pairs=len(pairs),
-        duplicate_pairs=len(pairs) - len(set(pairs)),
-        distinct_prompts=len(prompts),
-        distinct_replies=len(replies),
-        prompt_words=_length_histogram(prompts),
-        reply_words=_length_histogram(replies),
-        commonest_replies=[
-            CommonReply(reply=reply, count=count, share=count / len(pairs))
+    return {
+        "format": corpus.format,
+        "conversations": len(corpus.dialogues),
+        "pairs": len(pairs),
+        "duplicate_pairs": len(pairs) - len(set(pairs)),  # exact repeats of an earlier pair
+        "distinct_prompts": len(prompts),
+        "distinct_replies": len(replies),
+        "prompt_words": _length_histogram(prompts),
+        "reply_words": _length_histogram(replies),
+        "commonest_replies": [
+            {"reply": reply, "count": count, "share": count / len(pairs)}
             for reply, count in replies.most_common(_SHOWN)
         ],
-        samples=[
-            Sample(context=list(pair.context[:-1]), prompt=pair.prompt, reply=pair.reply)
+        "samples": [
+            {"context": pair.context[:-1], "prompt": pair.prompt, "reply": pair.reply}
             for pair in map(pairs.__getitem__, _evenly_spread(len(pairs)))
         ],
-        notices=corpus.notices(),
-    )
+        "notices": corpus.notices(),
+    }
 
 
 def _length_histogram(texts: Counter[str]) -> dict[str, int]:
+    """How many pairs lie in each range of lengths."""
     bounds, labels = list(_LENGTH_BINS), [*_LENGTH_BINS.values(), _LONGER]
     histogram = dict.fromkeys(labels, 0)
     for text, count in texts.items():
