@@ -1,14 +1,13 @@
 """The terminal: read a line, hand it to a function, and do it again."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 
 from prompt_toolkit import PromptSession
 from prompt_toolkit.application import get_app
-from prompt_toolkit.completion import CompleteEvent, Completer, Completion
-from prompt_toolkit.document import Document
+from prompt_toolkit.completion import DynamicCompleter, WordCompleter
 from prompt_toolkit.filters import Condition
 from prompt_toolkit.output import create_output
 
@@ -22,7 +21,7 @@ def run_repl(load: Callable[[], Respond], complete: Complete) -> None:
     """Give each line to the function that `load` returns. Typing can begin while it loads."""
     editor: PromptSession[str] = PromptSession(
         [("bold", "> ")],
-        completer=_LastWordCompleter(complete),
+        completer=DynamicCompleter(lambda: _last_words(complete)),
         # Only for commands, since an open menu keeps several rows free below the line.
         complete_while_typing=Condition(lambda: get_app().current_buffer.text.startswith("/")),
         output=create_output(always_prefer_tty=True),  # stdout may be going to a file
@@ -47,12 +46,6 @@ async def _leave_if_it_fails(loading: Future[Respond]) -> None:
         get_app().exit(exception=error)
 
 
-class _LastWordCompleter(Completer):
-    def __init__(self, complete: Complete) -> None:
-        self._complete = complete
-
-    def get_completions(self, document: Document, event: CompleteEvent) -> Iterator[Completion]:
-        begun = document.get_word_before_cursor(WORD=True)
-        for word, meaning in self._complete(document.text_before_cursor).items():
-            if word.startswith(begun):
-                yield Completion(word, -len(begun), display_meta=meaning)
+def _last_words(complete: Complete) -> WordCompleter:
+    meanings = complete(get_app().current_buffer.document.text_before_cursor)
+    return WordCompleter(list(meanings), meta_dict=meanings, WORD=True)

@@ -3,7 +3,7 @@
 import signal
 import sys
 from contextlib import ExitStack
-from typing import Any, Self
+from typing import Any
 
 from tqdm import tqdm
 
@@ -13,19 +13,13 @@ from seq2seq_cli.text.normalize import printable, shortened
 from seq2seq_cli.training.progress import Observer, Status
 
 
-class TrainingDisplay(Observer):
+class TrainingDisplay(Observer, ExitStack):
     def __init__(self, is_silent: bool, is_verbose: bool) -> None:
+        super().__init__()
         self.signal_received: int | None = None
         self._is_silent, self._is_verbose = is_silent, is_verbose
         self._shows_validations = True
-        self._cleanup = ExitStack()
         self._bar: tqdm[Any] | None = None
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self._cleanup.close()
 
     def note(self, message: str) -> None:
         if not self._is_silent:
@@ -45,7 +39,7 @@ class TrainingDisplay(Observer):
     def started(self, device: str) -> None:
         self.detail(f"Training on {device}.")
         for number in (signal.SIGINT, signal.SIGTERM):
-            self._cleanup.callback(signal.signal, number, signal.signal(number, self._on_signal))
+            self.callback(signal.signal, number, signal.signal(number, self._on_signal))
 
     def stepped(self, status: Status) -> None:
         figures = f"loss {status.loss:.2f}, {status.tokens_a_second:,.0f} tokens/s, "
@@ -76,7 +70,7 @@ class TrainingDisplay(Observer):
                 leave=False,
                 disable=self._is_silent or not sys.stderr.isatty(),  # a log wants only whole lines
             )
-            self._bar = self._cleanup.enter_context(bar)
+            self._bar = self.enter_context(bar)
         self._bar.set_description_str(task, refresh=False)
         self._bar.set_postfix_str(remark, refresh=False)
         self._bar.update(fraction - self._bar.n)
