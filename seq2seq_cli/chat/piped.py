@@ -3,11 +3,9 @@
 import codecs
 from collections.abc import Iterable, Iterator
 from io import BufferedIOBase
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from seq2seq_cli.bot.bot import Bot
-    from seq2seq_cli.bot.reply import Reply
+from seq2seq_cli.bot.bot import Bot
+from seq2seq_cli.bot.reply import Reply
 
 _BYTES_AT_ONCE = 1 << 14  # a few hundred lines: enough to fill batches, and soon answered
 
@@ -23,7 +21,7 @@ def arrivals(stream: BufferedIOBase) -> Iterator[list[str]]:
         yield [last]
 
 
-def answers(bot: "Bot", groups: Iterable[list[str]], n_best: int) -> Iterator["Reply | None"]:
+def answers(bot: Bot, groups: Iterable[list[str]], n_best: int) -> Iterator[Reply | None]:
     """A reply for each line, or None for a blank one, which starts a new conversation."""
     conversation = bot.conversation()
     for lines in groups:

@@ -76,23 +76,15 @@ class Workers:
 def joined(device: torch.device) -> Iterator[Workers]:
     """On leaving, the device's random numbers are as the caller had them."""
     borrowed = [] if device.type == "cpu" else [device.index or 0]
-    with (
-        torch.random.fork_rng(borrowed, device_type=device.type),
-        _process_group(device) as workers,
-    ):
-        yield workers
-
-
-@contextmanager
-def _process_group(device: torch.device) -> Iterator[Workers]:
-    if int(os.environ.get("WORLD_SIZE", 1)) == 1:
-        yield Workers(device)
-        return
-    if device.type == "cuda":
-        torch.cuda.set_device(device)
-    # Decisions travel as CPU tensors, so that they never wait for a GPU.
-    dist.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo")
-    try:
-        yield Workers(device, dist.get_rank(), dist.get_world_size())
-    finally:
-        dist.destroy_process_group()
+    with torch.random.fork_rng(borrowed, device_type=device.type):
+        if int(os.environ.get("WORLD_SIZE", 1)) == 1:
+            yield Workers(device)
+            return
+        if device.type == "cuda":
+            torch.cuda.set_device(device)
+        # Decisions travel as CPU tensors, so that they never wait for a GPU.
+        dist.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo")
+        try:
+            yield Workers(device, dist.get_rank(), dist.get_world_size())
+        finally:
+            dist.destroy_process_group()
