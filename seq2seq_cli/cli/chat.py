@@ -16,7 +16,6 @@ from seq2seq_cli.cli.options import (
     CheckpointPath,
     ConfigFile,
     model_and_settings,
-    settings_from,
 )
 from seq2seq_cli.cli.output import notice, print_json
 from seq2seq_cli.errors import UserError
@@ -57,7 +56,7 @@ def chat(
       seq2seq chat --json --n-best 3 < prompts.txt
     """
     flags = {"decoding.strategy": strategy, "decoding.beam_size": beam_size}
-    model_file, settings = model_and_settings(checkpoint, config, settings_from(assignments, flags))
+    model_file, settings = model_and_settings(checkpoint, config, assignments, flags)
     is_piped = prompt is None and not sys.stdin.isatty()
     show = partial(_show, as_json=as_json, with_candidates=bool(n_best), on_one_line=is_piped)
     if is_piped:

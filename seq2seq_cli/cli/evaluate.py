@@ -4,13 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from seq2seq_cli.cli.options import (
-    AsJson,
-    Assignments,
-    ConfigFile,
-    model_and_settings,
-    settings_from,
-)
+from seq2seq_cli.cli.options import AsJson, Assignments, ConfigFile, model_and_settings
 from seq2seq_cli.cli.output import notice, print_json
 from seq2seq_cli.errors import UserError
 from seq2seq_cli.text.normalize import one_line
@@ -62,9 +56,8 @@ def evaluate(
     from seq2seq_cli.evaluation.mistakes import mistakes_csv
     from seq2seq_cli.outputs import require_replaceable, write_output
 
-    flags = settings_from(assignments, {})
     paths: Sequence[Path | None] = checkpoints or [None]
-    models = [model_and_settings(path, config, flags) for path in paths]
+    models = [model_and_settings(path, config, assignments) for path in paths]
     is_comparison = len(models) > 1
     targets = [target for target in (replies, mistakes, report) if target]
     if targets and is_comparison:

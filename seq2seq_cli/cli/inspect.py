@@ -48,7 +48,7 @@ def inspect(
 
     if as_json and as_pairs:
         raise UserError("--json and --pairs are two different outputs. Give one of them.")
-    settings = data_settings(settings_from(assignments, {}))
+    settings = data_settings(settings_from(assignments))
     corpus = load_corpus(paths, settings)
     if as_pairs:
         for pair in corpus.pairs():

@@ -26,27 +26,29 @@ CheckpointPath = Annotated[
     ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Flags = dict[str, Any] | None  # options that stand for settings, by their keys
 
 
-def settings_from(assignments: list[str] | None, flags: dict[str, Any]) -> dict[str, Any]:
+def settings_from(assignments: Assignments, flags: Flags = None) -> dict[str, Any]:
     """The settings on the command line: `--set` values, then the named flags that were given."""
     from seq2seq_cli.settings.asked import checked, given
     from seq2seq_cli.settings.files import parse_assignments
 
-    return parse_assignments(assignments or ()) | checked(given(flags), "command line")
+    return parse_assignments(assignments or ()) | checked(given(flags or {}), "command line")
 
 
 def model_and_settings(
-    checkpoint: Path | None, config: Path | None, flags: dict[str, Any]
+    checkpoint: CheckpointPath, config: ConfigFile, assignments: Assignments, flags: Flags = None
 ) -> tuple[Path, dict[str, Any]]:
     """The model file that --checkpoint or --config points to, and the settings to use it with."""
     from seq2seq_cli.settings.asked import given, within
     from seq2seq_cli.settings.files import read_settings
 
+    typed = settings_from(assignments, flags)
     if checkpoint and config:
         raise UserError("Give --checkpoint or --config, not both.")
     in_file = read_settings(config) if config else {}
-    path = checkpoint or (in_file | flags).get("output")
+    path = checkpoint or (in_file | typed).get("output")
     model_file = find_model(path)
     if path is None:
         notice(f"Using the newest run, {model_file.parent}.")
@@ -54,4 +56,4 @@ def model_and_settings(
     usable = given(within(in_file, "data", "decoding"))
     for key in ("data.train", "data.valid", "data.context_turns", "data.max_prompt_tokens"):
         usable.pop(key, None)  # the run knows what it really used
-    return model_file, usable | flags
+    return model_file, usable | typed

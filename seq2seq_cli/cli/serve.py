@@ -4,13 +4,7 @@ from typing import Annotated
 
 import typer
 
-from seq2seq_cli.cli.options import (
-    Assignments,
-    CheckpointPath,
-    ConfigFile,
-    model_and_settings,
-    settings_from,
-)
+from seq2seq_cli.cli.options import Assignments, CheckpointPath, ConfigFile, model_and_settings
 from seq2seq_cli.cli.output import notice
 from seq2seq_cli.errors import UserError
 
@@ -67,9 +61,7 @@ def serve(
         raise UserError(f"Give --api-key (or {_KEY_VARIABLE}) or --public, not both.")
     access = Access(api_key, host, allow_host or (), allow_origin or ())
     with listen(host, port, loopback_only=not (api_key or public)) as listener:
-        model_file, settings = model_and_settings(
-            checkpoint, config, settings_from(assignments, {})
-        )
+        model_file, settings = model_and_settings(checkpoint, config, assignments)
         # Without --checkpoint it stays with this run: a newer one may be a mere experiment.
         bot = LiveBot(checkpoint or model_file.parent, settings, notice)
         log = DeclinedLog(log_declined, notice) if log_declined else None

@@ -44,7 +44,7 @@ def train(
       seq2seq train --from runs/faq --data more.csv
     """
     started = time.monotonic()
-    settings = settings_from(assignments, {})
+    settings = settings_from(assignments)
 
     from seq2seq_cli.cli.process import load_torch
 
