@@ -21,13 +21,10 @@ def require_replaceable(path: Path, inputs: Iterable[Path] = ()) -> None:
         return
     if any(path.resolve().is_relative_to(source.resolve()) for source in inputs):
         raise UserError(f"{path} is part of the corpus. Choose another name.")
-    receipt = _receipt(path)
-    with path.open("rb") as file:
-        if (
-            receipt.is_file()
-            and receipt.read_bytes() == hashlib.file_digest(file, "sha256").digest()
-        ):
-            return
+    if (receipt := _receipt(path)).is_file():
+        with path.open("rb") as file:
+            if receipt.read_bytes() == hashlib.file_digest(file, "sha256").digest():
+                return
     raise UserError(
         f"{path} already exists, and seq2seq did not write what it holds. "
         "Choose another name, or delete it."

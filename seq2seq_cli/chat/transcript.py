@@ -38,11 +38,10 @@ def _read_back(content: bytes, suffix: str) -> Pairs | None:
         draft = Path(folder, f"chat{suffix}")
         draft.write_bytes(content)
         try:
-            return [
-                (pair.prompt, pair.reply) for pair in load_corpus([draft], DataSettings()).pairs()
-            ]
+            corpus = load_corpus([draft], DataSettings())
         except UserError:
             return None
+    return [(pair.prompt, pair.reply) for pair in corpus.pairs()]
 
 
 def _messages(pairs: Pairs) -> str:
@@ -59,9 +58,8 @@ def _table(pairs: Pairs, separator: str) -> str:
     if any(map(is_formula, chain(*pairs))):
         raise UserError(f"A spreadsheet would run one of these turns as a formula. {_USE_JSONL}")
     table = io.StringIO()
-    csv.writer(table, delimiter=separator, lineterminator="\n").writerows(
-        [("prompt", "reply"), *pairs]
-    )
+    writer = csv.writer(table, delimiter=separator, lineterminator="\n")
+    writer.writerows([("prompt", "reply"), *pairs])
     return table.getvalue()
 
 

@@ -36,12 +36,10 @@ def candidates(reply: "Reply") -> str:
     remarks = ["nearest question"] if reply.question else ["source"] * is_mixed
     heading = ["score", "confidence", "reply", *remarks]
     rows = (
-        (f"{score:.2f}", f"{confidence:.0%}", shortened(text, 200), question or source)[
-            : len(heading)
-        ]
+        (f"{score:.2f}", f"{confidence:.0%}", shortened(text, 200), question or source)
         for text, score, confidence, question, source in reply.candidates
     )
-    return table(rows, heading, numbers=[0, 1])
+    return table((row[: len(heading)] for row in rows), heading, numbers=[0, 1])
 
 
 def tokens(labels: Sequence[str]) -> str:

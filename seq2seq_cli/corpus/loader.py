@@ -150,10 +150,7 @@ class _Loader:
         """The findings, held back until the pairs that their intents would make are counted."""
         held: list[Finding] = []
         for finding in findings:
-            if (
-                isinstance(finding, Intent)
-                and min(map(len, (finding.prompts, finding.replies))) > 1
-            ):
+            if isinstance(finding, Intent) and min(len(finding.prompts), len(finding.replies)) > 1:
                 self._multiplied += len(finding.prompts) * len(finding.replies)
                 if self._multiplied > MAX_INTENT_PAIRS:
                     raise source.error(

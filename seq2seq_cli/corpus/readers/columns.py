@@ -108,9 +108,8 @@ def _find_columns(
     stems = [name.rstrip("0123456789. ") for name in names]
     if len(_candidates(stems, None, _REPLY_NAMES)) > 1:
         stems = [str(at) for at in range(len(names))]
-    prompts = _candidates(names, prompt_name, _PROMPT_NAMES) or _candidates(
-        stems, prompt_name, _PROMPT_NAMES
-    )
+    prompts = _candidates(names, prompt_name, _PROMPT_NAMES)
+    prompts = prompts or _candidates(stems, prompt_name, _PROMPT_NAMES)
     both = next(((one, other) for one in prompts for other in replies if one != other), None)
     if both is None:
         return None

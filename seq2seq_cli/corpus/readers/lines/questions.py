@@ -47,16 +47,14 @@ class Document:
         self.lines = lines
         self.headings: list[Mark] = []
         self._taken: set[int] = set()  # the lines of headings and of code
-        for token, inner in pairwise([*_BLOCKS.parse("\n".join(lines)), None]):
-            if not token or not token.map:
-                continue
-            start, end = token.map
+        tokens = _BLOCKS.parse("\n".join(lines))
+        for at, token in enumerate(tokens):
+            start, end = token.map or (0, 0)
             if token.type == "fence":
                 self._taken.update(range(start, end))
-            elif (
-                token.type == "heading_open" and inner and _is_heading(token.markup, inner.content)
-            ):
-                self.headings.append(Mark(start, end, inner.content, level=int(token.tag[1])))
+            elif token.type == "heading_open" and _is_heading(token.markup, tokens[at + 1].content):
+                text = tokens[at + 1].content
+                self.headings.append(Mark(start, end, text, level=int(token.tag[1])))
                 self._taken.update(range(start, end))
 
     @cached_property
@@ -94,11 +92,10 @@ class Document:
         """The questions, and any among them that are plainly marked in some other way."""
         taken = {at for one in questions for at in range(one.start, one.end)}
         headings, folded, labelled, bold, _ = self.styles
+        wholly_bold = (one for one in bold if not one.rest.strip())
         strays = {
             one.start: one
-            for one in chain(
-                (one for one in bold if not one.rest.strip()), labelled, folded, headings
-            )
+            for one in chain(wholly_bold, labelled, folded, headings)
             if ends_asking(one.text) and one.start not in taken and self._opens_paragraph(one.start)
         }
         return sorted([*questions, *strays.values()]) if questions else []

@@ -67,9 +67,8 @@ def _first_sign(sample: list[str]) -> tuple[str, str] | None:
             return what, lines[0]
     if sample and marks.HEADING.match(sample[0]):
         return "a heading", sample[0]
-    if len(sample) > 1 and all(
-        map(is_column_name, sample[:2] if len(sample) < 4 else sample[:3:2])
-    ):
+    labels = sample[:2] if len(sample) < 4 else sample[:3:2]
+    if len(labels) == 2 and all(map(is_column_name, labels)):
         return "labels on lines of their own", sample[0]
     if take_turns(sample[::2]) and not take_turns(sample[1::2]):
         return "names on lines of their own", sample[0]

@@ -58,10 +58,8 @@ def _is_unkeyed_intent(record: Record) -> bool:
 
 def _history(record: Record) -> list[str]:
     """Alpaca's earlier exchanges, each a prompt and a reply that is learnt too."""
-    history = record.fields.get("history")
-    if isinstance(history, list) and all(
-        isinstance(one, list) and len(one) == 2 for one in history
-    ):
+    history = [one.value for one in record.listed("history")]
+    if all(isinstance(exchange, list) and len(exchange) == 2 for exchange in history):
         return [turn for exchange in history for turn in record.texts(exchange)]
     return []
 
