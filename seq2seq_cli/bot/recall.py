@@ -21,7 +21,7 @@ _BY_WORDS = 0.35  # of two prompts' likeness; the rest is their cosine
 _SHARPNESS = 8  # how much more the most alike prompts count
 _NEARLY = 4  # the power of a cosine that leaves only nearly equal replies
 _THE_SAME, _MANY = 0.7, 20  # a likeness of prompts, and a number of those
-_WELL_KNOWN = 55  # times said
+_WELL_KNOWN = 10  # times said; were more to count, "Thank you." would crowd out the rest
 _PROMPTS_AT_ONCE = 128
 # A first pass over every pair adds these shares of two cosines to the codes' product.
 _BY_REPLY, _BY_PROMPT = 6, 13

@@ -16,15 +16,19 @@ from seq2seq_cli.bot.staleness import RECENT_TURNS
 from seq2seq_cli.text.normalize import words
 
 _PRECEDENT, _CONSENSUS, _INFORMATION = 22.0, 21.5, 0.38
-_FAMILIARITY, _OVERLAP, _LENGTH = 4.5, -12.0, -1.3
+_FAMILIARITY, _OVERLAP, _LENGTH = 5.5, -12.0, -1.3
 _STRANGER = -2.5  # set by reading chats, as one prompt alone does not show that a name is wrong
+_AFTER_ONE_WORD = 0.3  # likewise
 _LEAST_NATS, _MOST_NATS = -6, 8
 _MID_SENTENCE_CAPITAL = re.compile(r"(?<=[^\W\d]|,) ([A-Z][a-z]+)\b")
 
 
 def by_memory(evidence: Evidence, turns: Turns, replies: Sequence[str]) -> NDArray[np.float64]:
     fit, precedent, consensus, familiarity, overlap, vagueness = evidence
-    scores = fit + _PRECEDENT * precedent + _CONSENSUS * consensus
+    by_example = _PRECEDENT * precedent + _CONSENSUS * consensus
+    if len(words(turns[-1])) == 1:  # whoever answered "Yes" was going by what came before it
+        by_example, vagueness = _AFTER_ONE_WORD * by_example, 1
+    scores = fit + by_example
     # A stock reply is safer than one on the subject. That counts for nothing with no precedent,
     # or "Yes." would answer everything, and is not needed with a close one that is telling.
     safety = _FAMILIARITY * familiarity + _OVERLAP * overlap
