@@ -20,7 +20,7 @@ _CHANGES = {
         {"model.pooling": 1},
         {"training.adversarial": 0.08},
     ],
-    "conversation": [{"model.bigrams": 0}, {"model.mentions": 0}, {"training.weight_dropout": 0}],
+    "conversation": [{"model.bigrams": 0}, {"model.mentions": 0}],
 }
 
 

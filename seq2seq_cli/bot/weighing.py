@@ -25,10 +25,9 @@ _MID_SENTENCE_CAPITAL = re.compile(r"(?<=[^\W\d]|,) ([A-Z][a-z]+)\b")
 
 def by_memory(evidence: Evidence, turns: Turns, replies: Sequence[str]) -> NDArray[np.float64]:
     fit, precedent, consensus, familiarity, overlap, vagueness = evidence
-    by_example = _PRECEDENT * precedent + _CONSENSUS * consensus
+    scores = fit + _PRECEDENT * precedent + _CONSENSUS * consensus
     if len(words(turns[-1])) == 1:  # whoever answered "Yes" was going by what came before it
-        by_example, vagueness = _AFTER_ONE_WORD * by_example, 1
-    scores = fit + by_example
+        scores, vagueness = _AFTER_ONE_WORD * scores, 1
     # A stock reply is safer than one on the subject. That counts for nothing with no precedent,
     # or "Yes." would answer everything, and is not needed with a close one that is telling.
     safety = _FAMILIARITY * familiarity + _OVERLAP * overlap
