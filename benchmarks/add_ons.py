@@ -1,4 +1,4 @@
-"""What each add-on earns: the same `train` command with one turned off or on, for the same time."""
+"""What each add-on earns: the same `train` command with one left out, for the same time."""
 
 import argparse
 from dataclasses import replace
@@ -17,8 +17,8 @@ from seq2seq_cli.settings.schema import DataSettings
 _CHANGES = {
     "answers": [
         {"model.spelling_buckets": 0},
-        {"model.pooling": 1},
-        {"training.adversarial": 0.08},
+        {"model.pooling": 0},
+        {"training.adversarial": 0},
     ],
     "conversation": [{"model.bigrams": 0}, {"model.mentions": 0}],
 }
@@ -34,6 +34,8 @@ def main() -> None:
     load_torch()
     pairs, rows = load_corpus([options.test], DataSettings()).pairs(), []
     settings = {"kind": options.kind, "embedder": "none", "training.max_minutes": options.minutes}
+    if options.kind == "answers":  # these two are off unless asked for
+        settings |= {"model.pooling": True, "training.adversarial": 0.08}
     for change in [{}, *_CHANGES[options.kind]]:
         with TemporaryDirectory() as work:
             bot = Bot.load(train(options.train, work, settings=settings | change).folder)

@@ -39,6 +39,7 @@ class ComposeRecipe(Recipe):
         choose_vocabulary(draft, self.dataset, by_heart=draft["training.learn_every_pair"])
 
     def choose_training(self, draft: Draft, epoch: Epoch, speed: float) -> None:
+        draft.choose("training", weight_dropout=0)  # a reply that must be exact suffers from it
         choose_for_writing(draft, epoch, speed)
 
     def prepare(self, checkpoint: Checkpoint) -> Checkpoint:
