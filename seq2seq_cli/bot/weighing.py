@@ -33,7 +33,8 @@ def by_memory(evidence: Evidence, turns: Turns, replies: Sequence[str]) -> NDArr
     safety = _FAMILIARITY * familiarity + _OVERLAP * overlap
     scores += np.sqrt(precedent) * (1 - precedent * (1 - vagueness)) * safety
     said = set(words(" ".join(turns[-RECENT_TURNS:])))
-    return np.array([_by_wording(reply, said) for reply in replies], np.float64) + scores
+    by_wording = [_by_wording(reply, said) for reply in replies]
+    return np.asarray(np.add(scores, by_wording), np.float64)
 
 
 def by_network(log_prob: float, prior: float) -> float:
