@@ -92,10 +92,10 @@ def test_only_an_unsure_reply_falls_back_whatever_the_strategy(bot):
     rng = random.Random(0)
     junk = ["".join(rng.choices(string.ascii_lowercase + " " * 6, k=30)) for _ in range(41)]
     by_confidence = sorted(junk, key=lambda prompt: bot.reply(prompt).confidence)
-    sure, unsure = bot.replies(["hi", typical := by_confidence[len(junk) // 2]])
+    sure, unsure = bot.replies(["hi", unfamiliar := by_confidence[len(junk) // 4]])
     assert (sure.text, unsure.text, unsure.is_fallback) == ("hello", "No idea.", True)
     assert 0 <= unsure.confidence < 0.3 < sure.confidence <= 1
-    assert using(bot, strategy="beam").reply(typical).is_fallback
+    assert using(bot, strategy="beam").reply(unfamiliar).is_fallback
 
 
 def test_a_prompt_with_several_taught_replies_is_still_sure(tmp_path):

@@ -14,6 +14,8 @@ def choose_for_learning_by_heart(draft: Draft, epoch: Epoch) -> None:
     if draft["training.invented_names"]:  # copying is a skill, however small the corpus
         choose_batch(draft, max(500, min(1500, epoch.tokens // 30)))
         draft.choose("training", enough_steps=max(_STEPS_TO_COPY, 30 * epoch.steps(draft)))
+    else:
+        draft.choose("model", pooling=True)  # it is then less sure of nonsense
     choose_for_taught_prompts(draft, epoch, most_batch_tokens=1500, epochs=60)
 
 
