@@ -1,6 +1,5 @@
 """Figures that come from the text of replies, whoever made them."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from statistics import fmean
@@ -9,9 +8,7 @@ from sacrebleu.metrics.bleu import BLEU
 from sacrebleu.metrics.chrf import CHRF
 
 from seq2seq_cli.corpus.dialogue import Pair
-from seq2seq_cli.text.normalize import CJK, is_echo, word_f1, words
-
-_CJK_CHARACTER = re.compile(f"[{CJK}]")
+from seq2seq_cli.text.normalize import CJK_CHARACTER, is_echo, word_f1, words
 
 
 def accepted_replies(pairs: Sequence[Pair]) -> dict[tuple[str, ...], set[str]]:
@@ -50,7 +47,7 @@ class ReplyScorer:
 
 
 def _words_apart(text: str) -> str:
-    return _CJK_CHARACTER.sub(r" \g<0> ", text)
+    return CJK_CHARACTER.sub(r" \g<0> ", text)
 
 
 def _distinct(replies: Sequence[Sequence[str]], n: int) -> float:

@@ -5,12 +5,11 @@ import re
 import string
 from collections.abc import Mapping, Sequence
 
-from seq2seq_cli.text.normalize import CJK, PUNCTUATION
+from seq2seq_cli.text.normalize import CJK, CJK_CHARACTER, PUNCTUATION
 
 # Narrower than a word of normalize.py: the 731 of #731 is one, and it keeps its case.
 NAME = re.compile(rf"[{CJK}]|[^\s{CJK}{PUNCTUATION}{re.escape(string.punctuation)}]+")
 
-_CJK_CHARACTER = re.compile(f"[{CJK}]")
 _ODD_LETTERS = [char for char in map(chr, range(0xC0, 0x500)) if char.isalpha()]
 
 
@@ -20,7 +19,7 @@ def renamed(text: str, new_names: Mapping[str, str]) -> str:
 
 def invented(like: str, words: Sequence[str], rng: random.Random) -> str:
     """A name, number or code of the same sort as `like`, and of any length."""
-    if _CJK_CHARACTER.match(like):
+    if CJK_CHARACTER.match(like):
         return "".join(_character(like, words, rng) for _ in range(rng.choice((1, 1, 1, 2))))
     if like.isdigit():
         name = _number(rng)
@@ -57,4 +56,4 @@ def _word(like: str, words: Sequence[str], rng: random.Random) -> str:
 def _character(like: str, words: Sequence[str], rng: random.Random) -> str:
     """One of the corpus's, or a neighbour of `like` in Unicode, and so of its script."""
     drawn = rng.choice((rng.choice(words), chr(ord(like) + rng.randint(-2000, 2000))))
-    return drawn if _CJK_CHARACTER.fullmatch(drawn) else like
+    return drawn if CJK_CHARACTER.fullmatch(drawn) else like

@@ -13,6 +13,7 @@ CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U000200
 # Sentence punctuation only. Signs such as + $ # and emoji carry meaning, so they stay.
 PUNCTUATION = r"""!"'(),\-.:;?\[\]`¡¿«»‐-‧、-。〈-】！（），．：；？،؛؟।"""
 
+CJK_CHARACTER = re.compile(f"[{CJK}]")
 _WORD = re.compile(rf"[{CJK}]|[^\s{CJK}{PUNCTUATION}]+")
 _FILLER = re.compile(rf"[\s{PUNCTUATION}]+")
 _NUMBER = r"(?:(?<!\w)-)?(?:(?<![\w.])\.)?\d+(?:[.,:-]\d+)*"

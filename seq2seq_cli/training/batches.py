@@ -130,9 +130,8 @@ class Batches:
         if is_mistyped:
             turns = [mistyped(turn, rng, training.word_dropout) for turn in turns]
         if names:
-            turns = [
-                turn.translate(dict(enumerate(names.values(), _PRIVATE_USE))) for turn in turns
-            ]
+            restored = dict(enumerate(names.values(), _PRIVATE_USE))
+            turns = [turn.translate(restored) for turn in turns]
             [reply] = tokenizer.replies([renamed(pair.reply, names)])
         return tokenizer.prompts([turns])[0], reply
 

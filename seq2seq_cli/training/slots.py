@@ -53,7 +53,7 @@ class Slots:
 
     def is_framed(self, pair: Pair) -> bool:
         """Whether its reply is given with other names too."""
-        return _blanked(pair.reply, _copied(pair)) in self._frames
+        return _frame(pair) in self._frames
 
     def are_worth_learning(self) -> bool:
         count = sum(bool(self.names(pair)) for pair in self._pairs)
@@ -66,8 +66,8 @@ class Slots:
         """
         answers, framed = defaultdict(set), []
         for pair in self._pairs:
-            frame = _blanked(pair.reply, _copied(pair))
-            question = tuple(_blanked(turn, self.filled(pair)) for turn in pair.context)
+            frame, names = _frame(pair), self.filled(pair)
+            question = tuple(_blanked(turn, names) for turn in pair.context)
             answers[question].add(frame)
             framed.append((pair, frame, answers[question]))
         is_built = defaultdict(list)
@@ -91,6 +91,10 @@ class Slots:
 def _copied(pair: Pair) -> list[str]:
     said = set(NAME.findall(" ".join(pair.context)))
     return [word for word in NAME.findall(pair.reply) if word in said]
+
+
+def _frame(pair: Pair) -> str:
+    return _blanked(pair.reply, _copied(pair))
 
 
 def _blanked(text: str, words: Sequence[str]) -> str:
