@@ -20,7 +20,6 @@ import numpy as np
 
 from benchmarks.markdown import table
 from seq2seq_cli import Bot
-from seq2seq_cli.cli.process import load_torch
 from seq2seq_cli.corpus.dialogue import Pair
 from seq2seq_cli.corpus.loader import load_corpus
 from seq2seq_cli.corpus.split import pair_hashes
@@ -43,7 +42,6 @@ def main() -> None:
         print(_tally(options.folder))
     elif options.data and options.runs:
         pairs = load_corpus([options.data], DataSettings()).pairs()
-        load_torch()
         bots = {str(run): Bot.load(run) for run in options.runs}
         known = np.concatenate([bot.checkpoint.known for bot in bots.values()])
         pairs = list(compress(pairs, ~np.isin(pair_hashes(pairs), known)))

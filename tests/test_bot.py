@@ -10,8 +10,6 @@ import pytest
 import torch
 
 from seq2seq_cli import Bot, UserError, train
-from seq2seq_cli.bot.torch_engine import load_network
-from seq2seq_cli.model.network import Seq2Seq
 from seq2seq_cli.text.normalize import gist
 
 STRATEGIES = ["auto", "greedy", "beam", "sample", "rank"]
@@ -169,17 +167,6 @@ def test_retrying_goes_past_the_beams_width_but_never_below_the_threshold(bot):
     assert talk.reply("hi").text == "hello"
     with pytest.raises(UserError, match="no other reply"):
         talk.retry()
-
-
-def test_a_network_that_is_given_new_weights_uses_them_at_sizes_that_get_prepacked(bot):
-    network, prompts = load_network(bot.checkpoint).eval(), [[5, 6, 2]] * 200
-    other = Seq2Seq(bot.model.tokenizer.vocabulary.pieces, bot.checkpoint.architecture).eval()
-    network.load_state_dict(other.state_dict())
-    with torch.inference_mode():
-        ours, theirs = (
-            one.step(torch.ones(200).long(), one.encode(prompts)) for one in (network, other)
-        )
-    assert torch.allclose(ours[0], theirs[0], atol=1e-4)
 
 
 def test_a_prompt_with_very_many_replies_is_not_sure_of_any(question_bot):

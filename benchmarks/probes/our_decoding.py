@@ -6,11 +6,9 @@ from typing import Any
 import seq2seq_cli
 from benchmarks.probes import answer_with, fastest
 from seq2seq_cli.bot.reply import Reply
-from seq2seq_cli.cli.process import load_torch
 
 
 def time_cases(model: str, prompts: list[str], cases: dict[str, Any], repeats: int) -> Any:
-    load_torch()  # as the command does
     timings = {}
     for title, case in cases.items():
         settings = {

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from seq2seq_cli.checkpoint import storage
 from seq2seq_cli.checkpoint.schema import Checkpoint
 from seq2seq_cli.errors import UserError
 from seq2seq_cli.files import find_model
+from seq2seq_cli.parallel import CORES, side_by_side
 from seq2seq_cli.settings.asked import checked, require_changeable, section
 from seq2seq_cli.settings.schema import DecodingSettings, Kind, Occasion
 from seq2seq_cli.text.spacing import natural
@@ -28,6 +30,7 @@ RESPONDERS: dict[Kind, type[Responder]] = {
     "compose": ComposeResponder,
 }
 _BUILT_IN = ("kind", "embedder", "vocabulary.", "model.", "data.context_turns", "data.max_prompt")
+_PROMPTS_AT_ONCE = 32
 _NEAR_MISS = 0.25  # of the threshold
 
 
@@ -80,19 +83,20 @@ class Bot:
         if not (isinstance(n_best, int) and n_best >= 1):
             raise UserError(f"n_best is {n_best!r}, but should be a whole number from 1.")
         conversations = list(map(_as_turns, prompts))
-        count = max(n_best, self.responder.suggestions)
-        proposed = self.responder.propose(conversations, count) if conversations else []
-        rows = self.model.prompt_ids(conversations)
-        return [
-            self._present(*each, n_best) for each in zip(conversations, rows, proposed, strict=True)
-        ]
+        if len(conversations) < 2:
+            return self._replies(conversations, n_best) if conversations else []
+        # Like lengths waste least on padding, and with the longest first the cores end together.
+        order = sorted(range(len(conversations)), key=lambda at: -len(conversations[at][-1]))
+        size = min(_PROMPTS_AT_ONCE, -(-len(order) // CORES))
+        starts = range(0, len(order), size)
+        batches = [[conversations[at] for at in order[start : start + size]] for start in starts]
+        replies = chain(*side_by_side(partial(self._replies, n_best=n_best), batches))
+        return [reply for _, reply in sorted(zip(order, replies, strict=True))]
 
     def another_reply(self, turns: Turns, avoid: Collection[str]) -> Reply | None:
         """The best reply that is not in `avoid` and would not be declined; None if none is left."""
-        [prompt] = self.model.prompt_ids([turns])
         others = (
-            self._present(turns, prompt, [p], 1)
-            for p in self.responder.explore(turns, len(avoid) + 1)
+            self._present(turns, [p], 1) for p in self.responder.explore(turns, len(avoid) + 1)
         )
         return next((one for one in others if not (one.is_fallback or one.text in avoid)), None)
 
@@ -101,9 +105,12 @@ class Bot:
         is_verbatim = self.checkpoint.kind == "answers" or not self.model.tokenizer.form.is_spaced
         return raw if is_verbatim else natural(raw)
 
-    def _present(
-        self, turns: Turns, prompt: list[int], proposals: Sequence[Proposal], n_best: int
-    ) -> Reply:
+    def _replies(self, conversations: Sequence[Turns], n_best: int) -> list[Reply]:
+        proposed = self.responder.propose(conversations, max(n_best, self.responder.suggestions))
+        both = zip(conversations, proposed, strict=True)
+        return [self._present(turns, proposals, n_best) for turns, proposals in both]
+
+    def _present(self, turns: Turns, proposals: Sequence[Proposal], n_best: int) -> Reply:
         best = proposals[0]
         candidates = [
             Candidate(self.shown(one.text), one.score, one.confidence, one.question, one.source)
@@ -122,19 +129,19 @@ class Bot:
             candidates=candidates,
             is_fallback=fallback is not None,
             suggestions=list(dict.fromkeys(filter(None, near))),
-            prompt_was_cut=self.responder.is_cut(turns, prompt),
-            _attend=partial(self._attention, prompt, best),
+            prompt_was_cut=self.responder.is_cut(turns),
+            _attend=partial(self._attention, turns, best),
         )
 
-    def _attention(self, prompt: list[int], proposal: Proposal) -> Attention | None:
-        tokenizer = self.model.tokenizer
+    def _attention(self, turns: Turns, proposal: Proposal) -> Attention | None:
+        tokenizer, [prompt] = self.model.tokenizer, self.model.prompt_ids([turns])
         reply = list(proposal.ids) or tokenizer.replies([proposal.text])[0]
         labels, weights = tokenizer.vocabulary.labels, self.model.engine.align(prompt, reply)
         return None if weights is None else Attention(labels(prompt), labels(reply), weights)
 
 
-def _as_turns(prompt: Prompt) -> Turns:
+def _as_turns(prompt: Prompt) -> tuple[str, ...]:
     turns = [prompt] if isinstance(prompt, str) else prompt
     if not (isinstance(turns, Sequence) and turns and all(isinstance(x, str) for x in turns)):
         raise UserError(f"A prompt is a text or a list of turns, not {prompt!r:.60}.")
-    return turns
+    return tuple(turns)

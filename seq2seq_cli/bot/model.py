@@ -7,6 +7,7 @@ from itertools import chain
 
 from seq2seq_cli.bot.engine import Engine
 from seq2seq_cli.bot.memory import Memory
+from seq2seq_cli.bot.onnx_engine import onnx_engine
 from seq2seq_cli.bot.recall import Recall
 from seq2seq_cli.bot.topics import Topics
 from seq2seq_cli.checkpoint.schema import Checkpoint
@@ -29,9 +30,11 @@ class Model:
 
     @cached_property
     def engine(self) -> Engine:
-        from seq2seq_cli.bot.torch_engine import TorchEngine  # torch takes a second to import
+        if self.checkpoint.graph:
+            return onnx_engine(self.checkpoint.graph, self.checkpoint.weights)
+        from seq2seq_cli.bot.torch_engine import load_network, torch_engine
 
-        return TorchEngine(self.checkpoint)
+        return torch_engine(load_network(self.checkpoint))
 
     @cached_property
     def utf8_machine(self) -> Utf8Machine:

@@ -1,20 +1,33 @@
-"""NumPy's threads gain little on a reply's matrices, and they fight torch's for cores."""
+"""NumPy's threads gain little on a reply's matrices, and they fight others for cores."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from functools import cache
 from threading import Lock
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-_ONE_AT_A_TIME = Lock()  # or one thread could restore the limit that another had set
+
+class _OneThread(AbstractContextManager[None]):
+    """The limit is the whole process's, so the first thread in sets it and the last lifts it."""
+
+    def __init__(self) -> None:
+        self._lock, self._inside = Lock(), 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._inside:
+                self._limit = _blas().limit(limits=1)
+            self._inside += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._inside -= 1
+            if not self._inside:
+                self._limit.restore_original_limits()
 
 
-@contextmanager
-def one_thread() -> Iterator[None]:
-    with _ONE_AT_A_TIME, _blas().limit(limits=1):
-        yield
+one_thread = _OneThread()
 
 
 @cache

@@ -10,7 +10,6 @@ import numpy as np
 
 from seq2seq_cli.checkpoint.container import Contents, as_array
 from seq2seq_cli.corpus.dialogue import Pair
-from seq2seq_cli.corpus.loader import load_corpus
 from seq2seq_cli.corpus.split import Hashes, pair_hashes
 from seq2seq_cli.errors import UserError
 from seq2seq_cli.files import RunFolder
@@ -104,6 +103,8 @@ def rehearsed_by(model: Path, trained: Hashes) -> list[Pair]:
 
 
 def _corpus(settings: Settings) -> list[Pair]:
+    from seq2seq_cli.corpus.loader import load_corpus  # its readers would slow every chat's start
+
     data = data_settings(settings)
     return load_corpus(data.train, data).pairs(data.context_turns)
 

@@ -15,6 +15,7 @@ from seq2seq_cli.cli.options import (
     Assignments,
     CheckpointPath,
     ConfigFile,
+    load_bot,
     model_and_settings,
 )
 from seq2seq_cli.cli.output import notice, print_json
@@ -60,23 +61,13 @@ def chat(
     is_piped = prompt is None and not sys.stdin.isatty()
     show = partial(_show, as_json=as_json, with_candidates=bool(n_best), on_one_line=is_piped)
     if is_piped:
-        _chat_through_pipes(_load(model_file, settings), show, n_best or 1)
+        _chat_through_pipes(load_bot(model_file, settings), show, n_best or 1)
     elif prompt is None:
         _chat_in_terminal(model_file, settings, show, n_best or 1)
     elif prompt.strip():
-        show(_load(model_file, settings).reply(prompt, n_best or 1))
+        show(load_bot(model_file, settings).reply(prompt, n_best or 1))
     else:
         raise UserError("The prompt is empty. Give some text, or leave it out to open the chat.")
-
-
-def _load(model_file: Path, settings: dict[str, Any]) -> "Bot":
-    from seq2seq_cli.bot.bot import Bot
-    from seq2seq_cli.cli.process import load_torch
-
-    bot = Bot.load(model_file, settings)
-    if bot.checkpoint.uses_network:
-        load_torch()
-    return bot
 
 
 def _chat_through_pipes(bot: "Bot", show: Show, n_best: int) -> None:
@@ -108,7 +99,7 @@ def _chat_in_terminal(model_file: Path, settings: dict[str, Any], show: Show, n_
             notice(one_line(str(error)))
 
     def load() -> Respond:
-        bot = _load(model_file, settings)
+        bot = load_bot(model_file, settings)
         with suppress(UserError):
             bot.reply("Hello")  # its parts are built on first use, so do that while the user types
         return partial(respond, Session(bot.conversation(), model_file, show, n_best))

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from seq2seq_cli.cli.options import AsJson, Assignments, ConfigFile, model_and_settings
+from seq2seq_cli.cli.options import AsJson, Assignments, ConfigFile, load_bot, model_and_settings
 from seq2seq_cli.cli.output import notice, print_json
 from seq2seq_cli.errors import UserError
 from seq2seq_cli.text.normalize import one_line
@@ -50,8 +50,6 @@ def evaluate(
       seq2seq evaluate --checkpoint runs/dot --checkpoint runs/concat
       seq2seq evaluate --report report.html --set decoding.strategy=beam
     """
-    from seq2seq_cli.bot.bot import Bot
-    from seq2seq_cli.cli.process import load_torch
     from seq2seq_cli.evaluation.evaluate import evaluate_bot
     from seq2seq_cli.evaluation.mistakes import mistakes_csv
     from seq2seq_cli.outputs import require_replaceable, write_output
@@ -69,9 +67,7 @@ def evaluate(
 
     named: dict[str, Evaluation] = {}
     for path, (model_file, settings) in zip(paths, models, strict=True):
-        bot = Bot.load(model_file, settings)
-        if bot.checkpoint.uses_network:
-            load_torch()
+        bot = load_bot(model_file, settings)
         result = evaluate_bot(bot, model_file, data or None, settings, notice)
         named[str(path) if is_comparison else "this bot"] = result
 

@@ -1,13 +1,17 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from seq2seq_cli.cli.output import notice
+from seq2seq_cli.cli.process import starting_up
 from seq2seq_cli.errors import UserError
 from seq2seq_cli.files import find_model
+
+if TYPE_CHECKING:
+    from seq2seq_cli.bot.bot import Bot
 
 Assignments = Annotated[
     list[str] | None,
@@ -57,3 +61,10 @@ def model_and_settings(
     for key in ("data.train", "data.valid", "data.context_turns", "data.max_prompt_tokens"):
         usable.pop(key, None)  # the run knows what it really used
     return model_file, usable | typed
+
+
+def load_bot(model_file: Path, settings: dict[str, Any]) -> "Bot":
+    with starting_up():
+        from seq2seq_cli.bot.bot import Bot
+
+        return Bot.load(model_file, settings)

@@ -4,9 +4,21 @@ import ctypes
 import gc
 import platform
 import sys
-from importlib import import_module
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
+
+
+@contextmanager
+def starting_up() -> Iterator[None]:
+    """Libraries and models are many lasting objects; searching them for garbage only costs time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def load_torch() -> None:
@@ -15,9 +27,7 @@ def load_torch() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_TRIM_THRESHOLD, 256 << 20)
         libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
-    # torch makes a million lasting objects; searching them for garbage slows both start and exit.
-    gc.disable()
-    torch = import_module("torch")
-    gc.freeze()
-    gc.enable()
+    with starting_up():
+        import torch
+
     torch.set_flush_denormal(True)

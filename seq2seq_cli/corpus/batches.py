@@ -39,6 +39,15 @@ class TokenTable:
         return ids
 
 
+def padded(rows: Sequence[Sequence[int]], multiple: int = 1) -> tuple[Indices, Indices]:
+    """The rows' ids, filled out with zeros to one width, and their lengths."""
+    lengths = np.array([len(row) for row in rows])
+    is_token = np.arange(-(-lengths.max() // multiple) * multiple) < lengths[:, None]
+    ids = np.zeros(is_token.shape, np.int64)
+    ids[is_token] = list(chain.from_iterable(rows))
+    return ids, lengths
+
+
 def batches_by_tokens(lengths: Indices, budget: int, order: Indices | None = None) -> list[Indices]:
     """Rows of like length, about `budget` tokens a batch. Ties keep `order`."""
     rows = _shortest_first(lengths, order)

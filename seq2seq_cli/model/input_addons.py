@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from seq2seq_cli.model.fast.ops import Dropout
-from seq2seq_cli.model.fast.packing import Sequences
+from seq2seq_cli.model.fast.ops import Dropout, find
+from seq2seq_cli.model.fast.packing import Prompts
 from seq2seq_cli.text.special import END, START
 
 
@@ -32,9 +32,7 @@ class Bigrams(nn.Module):
         self.codes[: len(commonest)] = commonest.sort().values
 
     def forward(self, first: Tensor, second: Tensor) -> Tensor:
-        codes, listed = _code(first, second), self.codes
-        rows = torch.searchsorted(listed, codes)
-        rows.masked_fill_(listed[rows] != codes, listed.shape[0] - 1)
+        rows = find(_code(first, second), self.codes)
         vectors: Tensor = self.dropout(self.weight.index_select(0, rows) * 0.5)
         return vectors
 
@@ -65,7 +63,7 @@ class LetterGroups(nn.Module):
         self.lengths = nn.Buffer(torch.tensor([len(piece) for piece in spelt]), persistent=False)
         self.is_text = nn.Buffer(torch.tensor([bool(piece) for piece in pieces]), persistent=False)
 
-    def forward(self, prompts: Sequences) -> Tensor:
+    def forward(self, prompts: Prompts) -> Tensor:
         ids = prompts.ids.flatten()
         lengths = self.lengths[ids].masked_fill(prompts.is_padding.flatten(), 0)
         is_used = torch.arange(self.MOST_BYTES, device=ids.device) < lengths[:, None]
@@ -73,10 +71,10 @@ class LetterGroups(nn.Module):
         code = torch.zeros_like(stream, dtype=torch.int64)
         runs = []
         for length in range(1, max(self.RUN_LENGTHS) + 1):
-            code = (code * 1_000_003 + stream.roll(1 - length) + 1) % (2**31 - 1)
+            code = (code * 1_000_003 + stream.roll(1 - length, 0) + 1) % (2**31 - 1)
             if length in self.RUN_LENGTHS:
-                runs.append(code % len(self.weight))
+                runs.append(code % self.weight.shape[0])
         offsets = (lengths.cumsum(0) - lengths) * len(runs)
         sums = F.embedding_bag(torch.stack(runs, 1).flatten(), self.weight, offsets, mode="sum")
         weights = prompts.pack(self.is_text[prompts.ids]) * 0.125
-        return prompts.pack(sums.unflatten(0, prompts.ids.shape)) * weights[:, None]
+        return prompts.pack(sums.view(*prompts.ids.shape, -1)) * weights[:, None]

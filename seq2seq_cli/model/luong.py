@@ -48,7 +48,8 @@ class EncoderRNN(nn.Module):
         self, input_seq: Tensor, input_lengths: Tensor | Sequence[int]
     ) -> tuple[Tensor, Tensor]:
         """Padded tokens (S, B) give each one's state (S, B, H) and the last (layers, B, H)."""
-        outputs, hidden = self.gru.over_padded(self.embedding(input_seq), input_lengths)
+        lengths = torch.as_tensor(input_lengths)
+        outputs, hidden = self.gru.over_padded(self.embedding(input_seq), lengths)
         return self.merge_directions(outputs, hidden)
 
     def merge_directions(self, outputs: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
@@ -94,7 +95,7 @@ class LuongAttention(nn.Module):
     def score(self, h: Tensor, keys: Tensor) -> Tensor:
         if self.attn_model == "concat":  # v·tanh(W[h; e]), where W[h; e] = query(h) + key(e)
             return torch.tanh(self.query(h)[:, :, None] + keys[:, None]) @ self.v
-        return h.bmm(keys.mT)  # h·e, or h·We
+        return h.bmm(keys.transpose(1, 2))  # h·e, or h·We
 
     def forward(self, h: Tensor, prompts: Encoded) -> tuple[Tensor, Tensor]:
         """T decoder states a prompt (B, T, H) give contexts (B, T, H) and weights (B, T, S)."""
@@ -161,7 +162,7 @@ class LuongAttnDecoderRNN(nn.Module):
     ) -> tuple[Tensor, Tensor, Tensor | None]:
         """All between embedding and output. A prompt may have several rows, as in a beam."""
         if self.input_feeding:  # section 3.3
-            is_first = len(hidden) == self.n_layers
+            is_first = hidden.shape[0] == self.n_layers
             fed = torch.zeros_like(hidden[-1]) if is_first else hidden[-1]
             embedded = torch.cat([embedded, fed], dim=-1)
         hidden = self.gru.step(embedded, hidden)

@@ -11,13 +11,12 @@ from torch import Tensor, nn
 
 from seq2seq_cli.model.architecture import Architecture
 from seq2seq_cli.model.fast.ops import Dropout, full_precision
-from seq2seq_cli.model.fast.packing import Sequences
+from seq2seq_cli.model.fast.packing import Prompts, Sequences
 from seq2seq_cli.model.fast.teacher_forcing import attentional_states
 from seq2seq_cli.model.input_addons import Bigrams, LetterGroups
 from seq2seq_cli.model.luong import Encoded, EncoderRNN, LuongAttnDecoderRNN
 from seq2seq_cli.model.output_addons import Boosts, Copying, Mentions
 from seq2seq_cli.text.special import START
-from seq2seq_cli.text.tokenizer import Rows
 
 
 class DecoderState(NamedTuple):
@@ -84,15 +83,13 @@ class Seq2Seq(nn.Module):
         if shape.tie_embeddings:
             self.decoder.out.weight = self.embedding.weight
 
-    def encode(self, rows: Rows, nudge: Tensor | None = None) -> DecoderState:
+    def encode(self, prompts: Prompts, nudge: Tensor | None = None) -> DecoderState:
         """The state before a reply. `nudge` (B, S, H) moves each embedding, in its own size."""
-        prompts = Sequences(rows, self.device)
         extra = self.letter_groups(prompts) if self.letter_groups else None
         embedded = self._embed(prompts.pack(prompts.ids), extra)
         if nudge is not None:
             embedded = embedded + prompts.pack(nudge) * embedded.detach().norm(dim=1, keepdim=True)
-        outputs, hidden = self.encoder.gru(prompts.for_gru(embedded))
-        states, hidden = self.encoder.merge_directions(outputs.data, hidden)
+        states, hidden = self.encoder.merge_directions(*prompts.read_by(self.encoder.gru, embedded))
         if self.shape.pooling:  # a telling word reaches the decoder wherever it stands
             hidden = hidden + prompts.pad(states, fill=-math.inf).amax(dim=1)
         states, keys = (prompts.pad(x.float()) for x in (states, self.decoder.keys(states)))
@@ -108,7 +105,7 @@ class Seq2Seq(nn.Module):
         if self.copying:
             matched = Copying.advance(matched, state.prompt_ids, ids)
             count = state.prompts.states.shape[0]
-            steps, places = (x.unflatten(0, (count, -1)) for x in (features, matched))
+            steps, places = (x.view(count, -1, x.shape[1]) for x in (features, matched))
             copies = self._copies(steps, places, state).flatten(0, 1)
         logits = self.logits(self._readout(features, state.prompt_ids, copies))
         return logits, state._replace(hidden=hidden, last_ids=ids, matched=matched), weights

@@ -69,17 +69,19 @@ class Copying(nn.Module):
         longest = matched.amax(dim=2, keepdim=True).clamp(min=1)
         cues = torch.stack([matched >= 0, matched >= 1, matched >= 2, matched == longest], dim=3)
         gates = 4 * (features @ self.gate_weight * scale + self.gate_bias)
-        scores = self.query(features).bmm(states.mT) * scale + (cues * gates[:, :, None]).sum(dim=3)
+        scores = self.query(features).bmm(states.transpose(1, 2)) * scale + (
+            cues * gates[:, :, None]
+        ).sum(dim=3)
 
         # A token's logit l becomes log(exp l + Σ exp score), summed over the places that hold it.
         # Their sum is kept at the first such place.
         places = torch.arange(prompt_ids.shape[1], device=scores.device).expand_as(prompt_ids)
-        firsts = places.new_zeros(len(places), out.out_features)
-        firsts = firsts.scatter_reduce(1, prompt_ids, places, "amin", include_self=False)
+        firsts = places.new_full((places.shape[0], out.out_features), 2**31)
+        firsts = firsts.scatter_reduce(1, prompt_ids, places, "amin")
         firsts = firsts.gather(1, prompt_ids)[:, None].expand_as(scores)
         scores = scores.masked_fill((prompt_ids < len(SPECIAL_IDS))[:, None], -1e4)
         top = scores.amax(dim=2, keepdim=True).detach()
         mass = torch.zeros_like(scores).scatter_add(2, firsts, (scores - top).exp())
         rows, biases = F.embedding(prompt_ids, out.weight), out.bias[prompt_ids[:, None]]
-        logits = features.bmm(rows.mT) + biases
+        logits = features.bmm(rows.transpose(1, 2)) + biases
         return F.softplus((mass + 1e-30).log() + top - logits) * (mass > 0)

@@ -1,12 +1,16 @@
 """Beam search over a batch of prompts."""
 
+import heapq
+import math
+from collections.abc import Iterator, Sequence
+
 import numpy as np
 
-from seq2seq_cli.search.protocol import Decoding, Hypothesis, Ids, LogProbs
-from seq2seq_cli.search.rules import Drafts, Rules
+from seq2seq_cli.search.protocol import Decoding, Hypothesis, LogProbs
+from seq2seq_cli.search.rules import Draft, Rules
 from seq2seq_cli.text.special import END, START
 
-_FEW = 8  # up to here, passes of argmax beat a partition
+Offer = tuple[float, int, int]  # −log p of a draft with one more token; its row; that token
 
 
 def beam_search(
@@ -23,82 +27,58 @@ def beam_search(
     when `width` are finished. So asking for more replies never changes the best.
     """
     finished: list[list[Hypothesis]] = [[] for _ in range(prompt_count)]
-    to_beat = np.full(prompt_count, -np.inf)
-    prompts = np.arange(prompt_count)
-    drafts = Drafts.empty(prompt_count)
-    totals = np.zeros((prompt_count, 1), np.float32)  # (P, K); −∞ marks an empty place
-    last_ids = np.full(prompt_count, START)
     best_divisor = (rules.max_tokens + 1) ** length_penalty
 
+    def to_beat(found: list[Hypothesis]) -> float:
+        if length_penalty and len(found) >= width:
+            return math.inf  # with a penalty, the bound below is too loose
+        return found[n_best - 1].score * best_divisor if len(found) >= n_best else -math.inf
+
+    unsettled, drafts, last_ids = finished, [Draft()] * prompt_count, [START] * prompt_count
     while True:
-        log_probs, decoding = decoding.step(last_ids)
+        log_probs, decoding = decoding.step(np.array(last_ids))
         rules.apply(log_probs, drafts)
-        totals, parents, tokens = _best_continuations(log_probs, totals, width)
-
-        for line, place in zip(*np.nonzero(tokens == END), strict=True):
-            if (log_prob := float(totals[line, place])) == -np.inf:
-                continue
-            totals[line, place] = -np.inf
-            ids = (*drafts.ids[parents[line, place]].tolist(), END)
-            found = finished[prompts[line]]
-            found.append(Hypothesis(ids, log_prob, log_prob / len(ids) ** length_penalty))
-            found.sort(key=lambda hypothesis: -hypothesis.score)
-            if length_penalty and len(found) >= width:
-                to_beat[prompts[line]] = np.inf  # with a penalty, the bound below is too loose
-            elif len(found) >= n_best:
-                to_beat[prompts[line]] = found[n_best - 1].score * best_divisor
-
-        is_open = totals.max(axis=1) > to_beat[prompts]
-        if not is_open.all():
-            if not is_open.any():
-                return [found[:n_best] for found in finished]
-            prompts, totals, parents, tokens = (
-                x[is_open] for x in (prompts, totals, parents, tokens)
-            )
-        last_ids = tokens.ravel()
-        decoding = decoding.select(parents)
-        drafts = rules.extend(drafts, parents.ravel(), last_ids)
+        best = _best_offers(log_probs, drafts, len(unsettled), width)
+        still_unsettled, parents, extended = [], [], []
+        for found, offers in zip(unsettled, best, strict=True):
+            rows, beam = [], []
+            for cost, row, token in offers:
+                if token == END and cost < math.inf:
+                    ids = (*drafts[row].ids, END)
+                    found.append(Hypothesis(ids, -cost, -cost / len(ids) ** length_penalty))
+                    found.sort(key=lambda hypothesis: -hypothesis.score)
+                    cost = math.inf  # which marks an empty place
+                rows.append(row)
+                beam.append(rules.extend(drafts[row], token, -cost))
+            if max(draft.log_prob for draft in beam) > to_beat(found):
+                still_unsettled.append(found)
+                parents.append(rows)
+                extended += beam
+        if not still_unsettled:
+            return [found[:n_best] for found in finished]
+        unsettled, drafts, decoding = still_unsettled, extended, decoding.select(np.array(parents))
+        last_ids = [draft.ids[-1] for draft in drafts]
 
 
-def _best_continuations(
-    log_probs: LogProbs, totals: LogProbs, width: int
-) -> tuple[LogProbs, Ids, Ids]:
-    """Each prompt's best new totals (P, width), with the rows and tokens that give them."""
-    (prompt_count, held), vocabulary_size = totals.shape, log_probs.shape[1]
-    first_rows = np.arange(0, totals.size, held)
-    if prompt_count == 1 or width > _FEW:
-        log_probs += totals.reshape(-1, 1)
-        best, choices = top_k(log_probs.reshape(prompt_count, -1), width)
-        parents, tokens = np.divmod(choices, vocabulary_size)
-        return best, parents + first_rows[:, None], tokens
+def _best_offers(
+    log_probs: LogProbs, drafts: Sequence[Draft], prompt_count: int, width: int
+) -> Iterator[Sequence[Offer]]:
+    """For each prompt, the best ways to extend its drafts. Overwrites `log_probs`."""
 
-    # A batch outgrows the cache, so read each row once, and again only when its best is taken.
-    totals = totals.ravel()
-    offers = log_probs.argmax(axis=1)
-    values = log_probs[np.arange(len(offers)), offers] + totals
-    taken = []
-    for _ in range(width):
-        rows = first_rows + values.reshape(prompt_count, held).argmax(axis=1)
-        taken.append((values[rows], rows, offers[rows]))
-        log_probs[rows, offers[rows]] = -np.inf
-        offers[rows] = log_probs[rows].argmax(axis=1)
-        values[rows] = log_probs[rows, offers[rows]] + totals[rows]
-    best, parents, tokens = (np.stack(column, axis=1) for column in zip(*taken, strict=True))
-    return best, parents, tokens
+    def offer(row: int, token: int) -> Offer:
+        return -drafts[row].log_prob - log_probs.item(row, token), row, token
 
-
-def top_k(scores: LogProbs, k: int) -> tuple[LogProbs, Ids]:
-    """Each row's `k` largest values and their places, largest first. Overwrites `scores`."""
-    k = min(k, scores.shape[1])
-    if k > _FEW:
-        places = np.argpartition(scores, -k, axis=1)[:, -k:]
-        values = np.take_along_axis(scores, places, axis=1)
-        order = np.argsort(-values, axis=1, kind="stable")
-        return np.take_along_axis(values, order, axis=1), np.take_along_axis(places, order, axis=1)
-    rows = np.arange(len(scores))
-    values, places = np.empty((len(rows), k), scores.dtype), np.empty((len(rows), k), np.int64)
-    for rank in range(k):
-        places[:, rank] = best = scores.argmax(axis=1)
-        values[:, rank] = scores[rows, best]
-        scores[rows, best] = -np.inf
-    return values, places
+    held = len(drafts) // prompt_count
+    firsts = list(map(offer, range(len(drafts)), log_probs.argmax(axis=1).tolist()))
+    heaps = [sorted(firsts[at : at + held]) for at in range(0, len(firsts), held)]
+    rounds = [[heap[0] for heap in heaps]]
+    # A row is read again only when its best token has been taken.
+    for _ in range(min(width, held * log_probs.shape[1]) - 1):
+        for _, row, token in rounds[-1]:
+            log_probs[row, token] = -math.inf
+        rows = [row for _, row, _ in rounds[-1]]
+        tokens = log_probs.take(rows, axis=0).argmax(axis=1).tolist()
+        for heap, row, token in zip(heaps, rows, tokens, strict=True):
+            heapq.heapreplace(heap, offer(row, token))
+        rounds.append([heap[0] for heap in heaps])
+    return zip(*rounds, strict=True)

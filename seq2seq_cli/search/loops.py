@@ -28,7 +28,7 @@ def taught_repeats(ids: NDArray[np.int32]) -> dict[tuple[int, ...], int]:
     return repeats
 
 
-def closes_loop(ids: list[int], period: int, taught: Repeats, pieces: Sequence[bytes]) -> bool:
+def closes_loop(ids: Sequence[int], period: int, taught: Repeats, pieces: Sequence[bytes]) -> bool:
     """Whether repeating the token `period` places back would complete one copy too many."""
     unit = [*ids[len(ids) + 1 - period :], ids[-period]]
 

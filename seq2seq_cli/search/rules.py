@@ -1,8 +1,8 @@
 """What no strategy may say: special tokens, nothing at all, half a character, or a loop."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,15 +16,12 @@ _LONGEST_LOOP = 200  # tokens a copy; looking further would cost the square of t
 _SURE = math.log(0.9)
 
 
-class Drafts(NamedTuple):
-    """The replies in progress."""
+class Draft(NamedTuple):
+    """A reply in progress."""
 
-    ids: Ids  # (R, tokens so far)
-    utf8_states: Ids  # each row's state in the Utf8Machine (R)
-
-    @classmethod
-    def empty(cls, rows: int) -> "Drafts":
-        return cls(np.empty((rows, 0), np.int64), np.full(rows, BLANK))
+    ids: tuple[int, ...] = ()
+    log_prob: float = 0.0
+    utf8_state: int = BLANK
 
 
 @dataclass(frozen=True)
@@ -37,55 +34,58 @@ class Rules:
     no_repeat_ngram: int = 0
     spares_sure_tokens: bool = False  # from the n-gram bar: such a repeat was taught
     whole_replies: int = 0  # how many tokens, the last, are each a reply by itself
+    _barred: dict[tuple[int, ...], Ids] = field(default_factory=dict, init=False)
 
-    def extend(self, drafts: Drafts, parent_rows: Ids, tokens: Ids) -> Drafts:
-        ids = np.concatenate([drafts.ids[parent_rows], tokens[:, None]], axis=1)
-        return Drafts(ids, self.machine.after[drafts.utf8_states[parent_rows], tokens])
+    def allowing(self, repeats: Sequence[tuple[tuple[int, ...], int]]) -> "Rules":
+        """With these repetitions too, as if they had been taught."""
+        if not repeats:
+            return self
+        taught = self.taught_repeats
+        copies = {unit: max(most, taught.get(unit, 0)) for unit, most in repeats}
+        return replace(self, taught_repeats={**taught, **copies})
 
-    def apply(self, log_probs: LogProbs, drafts: Drafts) -> None:
+    def extend(self, draft: Draft, token: int, log_prob: float) -> Draft:
+        state = self.machine.after.item(draft.utf8_state, token)
+        return Draft((*draft.ids, token), log_prob, state)
+
+    def apply(self, log_probs: LogProbs, drafts: Sequence[Draft]) -> None:
         """Set barred tokens to −∞. The rest keep their values, so scores stay the model's own."""
-        machine, length = self.machine, drafts.ids.shape[1]
+        length, first_whole = len(drafts[0].ids), len(self.pieces) - self.whole_replies
         room = max(0, min(self.max_tokens - length, LONGEST_CHARACTER))
-        penalty = machine.penalty[room]
-        if (drafts.utf8_states != TEXT).any():
-            log_probs += penalty[drafts.utf8_states]
-        else:
-            span = machine.first_free if room else None
-            log_probs[:, :span] += penalty[TEXT, :span]
         may_end = length >= min(self.min_tokens, self.max_tokens)
-        if length and self.whole_replies:
-            self._keep_whole(log_probs, drafts, may_end)
-        elif not may_end:
-            log_probs[:, END] = -np.inf
-        if length > 1:
-            self._bar_repetition(log_probs, drafts)
-
-    def _keep_whole(self, log_probs: LogProbs, drafts: Drafts, may_end: bool) -> None:
-        """Such a reply is long enough, and nothing comes before or after it."""
-        first_whole = log_probs.shape[1] - self.whole_replies
-        is_whole = drafts.ids[:, 0] >= first_whole
-        ends = np.where(is_whole | may_end, log_probs[:, END], -np.inf)
-        log_probs[:, first_whole:] = log_probs[is_whole] = -np.inf
-        log_probs[:, END] = ends
-
-    def _bar_repetition(self, log_probs: LogProbs, drafts: Drafts) -> None:
-        length, shared = drafts.ids.shape[1], self.no_repeat_ngram - 1
-        first = 0 if shared > 0 else max(0, length - 1 - _LONGEST_LOOP)
-        # Either kind needs the last token to have occurred before, which is seldom so.
-        rows, places = np.nonzero(drafts.ids[:, first:-1] == drafts.ids[:, -1:])
-        listed = {row: drafts.ids[row].tolist() for row in set(rows.tolist())}
-        for row, place in zip(rows.tolist(), (places + first).tolist(), strict=True):
-            ids, period = listed[row], length - 1 - place
+        for row, (ids, _, state) in zip(log_probs, drafts, strict=False):
+            is_whole = length > 0 and ids[0] >= first_whole
+            # A whole reply is long enough, and nothing comes before or after it.
+            case = (state, 0, True, True) if is_whole else (state, room, may_end, length > 0)
+            if (barred := self._barred.get(case)) is None:
+                barred = self._barred[case] = self._list_barred(*case)
+            row[barred] = -math.inf
             # Inside a character a bar could leave no way to finish it.
-            if drafts.utf8_states[row] > TEXT:
+            if length and ids[-1] in ids[:-1] and state <= TEXT:
+                row[list(self._repetitions(ids, row))] = -math.inf
+
+    def _list_barred(self, state: int, room: int, may_end: bool, has_begun: bool) -> Ids:
+        is_allowed = self.machine.fits(state, room)
+        is_allowed[END] &= may_end
+        if has_begun:
+            is_allowed[len(self.pieces) - self.whole_replies :] = False
+        return np.flatnonzero(~is_allowed)
+
+    def _repetitions(self, ids: tuple[int, ...], log_probs: LogProbs) -> Iterator[int]:
+        """The tokens that would repeat an n-gram or close a loop."""
+        length, shared = len(ids), self.no_repeat_ngram - 1
+        longest_loop = min(_LONGEST_LOOP, (length + 1) // (FREE_COPIES + 1))
+        for period in range(1, length if shared > 0 else min(length, longest_loop + 1)):
+            if ids[-1 - period] != ids[-1]:
                 continue
-            may_loop = period <= min(_LONGEST_LOOP, (length + 1) // (FREE_COPIES + 1))
+            token = ids[-period]
             repeats_ngram = (
-                0 < shared <= place + 1 and ids[-shared - period : -period] == ids[-shared:]
+                shared > 0
+                and ids[-shared - period : -period] == ids[-shared:]
+                and not (self.spares_sure_tokens and log_probs[token] > _SURE)
             )
-            if self.spares_sure_tokens and log_probs[row, ids[-period]] > _SURE:
-                repeats_ngram = False
             if repeats_ngram or (
-                may_loop and closes_loop(ids, period, self.taught_repeats, self.pieces)
+                period <= longest_loop
+                and closes_loop(ids, period, self.taught_repeats, self.pieces)
             ):
-                log_probs[row, ids[-period]] = -np.inf
+                yield token

@@ -1,16 +1,17 @@
 """Greedy search and sampling: each reply grows by one chosen token a step."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
-from seq2seq_cli.search.beam import top_k
 from seq2seq_cli.search.protocol import Decoding, Hypothesis, Ids, LogProbs
-from seq2seq_cli.search.rules import Drafts, Rules
+from seq2seq_cli.search.rules import Draft, Rules
 from seq2seq_cli.text.special import END, START
 
-Pick = Callable[[LogProbs, Ids, int], Ids]  # (R, V), which replies the rows are, the step -> (R)
+# From (R, V), which replies the rows are, and the step: a token for each row.
+Pick = Callable[[LogProbs, list[int], int], Ids]
 
 
 def greedy_search(decoding: Decoding, prompt_count: int, rules: Rules) -> list[list[Hypothesis]]:
@@ -29,8 +30,8 @@ def sample(
     prompt_count, samples, steps = draws.shape
     by_reply = draws.reshape(-1, steps)
 
-    def pick(log_probs: LogProbs, replies: Ids, step: int) -> Ids:
-        values, tokens = top_k(log_probs.copy(), k or log_probs.shape[1])
+    def pick(log_probs: LogProbs, replies: list[int], step: int) -> Ids:
+        values, tokens = _top_k(log_probs, k or log_probs.shape[1])
         mass = np.exp((values - values[:, :1]) / temperature).cumsum(axis=1)
         rows = np.arange(len(mass))
         nucleus = mass[rows, (mass < top_p * mass[:, -1:]).sum(axis=1)]
@@ -44,26 +45,34 @@ def sample(
 def _grow(
     decoding: Decoding, prompt_count: int, copies: int, rules: Rules, pick: Pick
 ) -> list[list[Hypothesis]]:
-    replies = np.arange(prompt_count * copies)
+    replies = list(range(prompt_count * copies))
     if copies > 1:
-        decoding = decoding.select(replies[:, None] // copies)
-    finished: dict[int, Hypothesis] = {}
-    drafts = Drafts.empty(len(replies))
-    totals = np.zeros(len(replies))
-    tokens = np.full(len(replies), START)
+        decoding = decoding.select(np.array(replies)[:, None] // copies)
+    drafts, tokens = [Draft()] * len(replies), np.full(len(replies), START)
 
-    while len(replies):
+    while True:
         log_probs, decoding = decoding.step(tokens)
-        rules.apply(log_probs, drafts)
-        tokens = pick(log_probs, replies, drafts.ids.shape[1])
-        rows = np.arange(len(replies))
-        totals += log_probs[rows, tokens]
-        if (has_ended := (tokens == END) | (totals == -np.inf)).any():
-            for row in rows[has_ended].tolist():
-                ids, total = (*drafts.ids[row].tolist(), END), float(totals[row])
-                finished[replies[row]] = Hypothesis(ids, total, total)
-            rows, replies, totals, tokens = (x[~has_ended] for x in (rows, replies, totals, tokens))
-            if len(rows):
-                decoding = decoding.select(rows[:, None])
-        drafts = rules.extend(drafts, rows, tokens)
-    return [[finished[p * copies + copy] for copy in range(copies)] for p in range(prompt_count)]
+        rules.apply(log_probs, [drafts[reply] for reply in replies])
+        tokens, rows = pick(log_probs, replies, len(drafts[replies[0]].ids)), []
+        for row, token in enumerate(tokens.tolist()):
+            draft = drafts[replies[row]]
+            total = draft.log_prob + log_probs.item(row, token)
+            token = END if total == -math.inf else token
+            drafts[replies[row]] = rules.extend(draft, token, total)
+            if token != END:
+                rows.append(row)
+        if not rows:
+            finished = [Hypothesis(ids, total, total) for ids, total, _ in drafts]
+            return [finished[at : at + copies] for at in range(0, len(finished), copies)]
+        if len(rows) < len(replies):
+            replies, tokens = [replies[row] for row in rows], tokens[rows]
+            decoding = decoding.select(np.array(rows)[:, None])
+
+
+def _top_k(scores: LogProbs, k: int) -> tuple[LogProbs, Ids]:
+    """Each row's `k` largest values and their places, largest first."""
+    k = min(k, scores.shape[1])
+    places = np.argpartition(scores, -k, axis=1)[:, -k:]
+    values = np.take_along_axis(scores, places, axis=1)
+    order = np.argsort(-values, axis=1, kind="stable")
+    return np.take_along_axis(values, order, axis=1), np.take_along_axis(places, order, axis=1)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from seq2seq_cli.text.special import END
 
@@ -42,10 +43,9 @@ class Utf8Machine:
                 self.after[BLANK, token] = TEXT if piece.decode().strip() else BLANK
                 self.after[TEXT, token] = TEXT
         self.after[TEXT, END] = TEXT
-        # (tokens of room, state, token): −∞ where the text could not be finished in that room.
-        rooms = np.arange(LONGEST_CHARACTER + 1)[:, None, None]
-        fits = _TOKENS_TO_FINISH[self.after] < rooms
-        fits[:, TEXT, END] = True
-        self.penalty = np.where(fits, np.float32(0), np.float32(-np.inf))
-        # In plain text only special tokens and bytes can be barred, and their ids come first.
-        self.first_free = int(np.flatnonzero(self.after[TEXT] != TEXT)[-1]) + 1
+
+    def fits(self, state: int, room: int) -> NDArray[np.bool_]:
+        """For each token, whether the text could then be finished within `room` tokens."""
+        fits: NDArray[np.bool_] = _TOKENS_TO_FINISH[self.after[state]] < room
+        fits[END] = state == TEXT
+        return fits

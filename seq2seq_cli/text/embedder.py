@@ -1,8 +1,6 @@
 """A frozen, pretrained sentence model: texts of like meaning get like vectors."""
 
-import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -10,6 +8,7 @@ import tokenizers
 from numpy.typing import NDArray
 
 from seq2seq_cli.errors import UserError
+from seq2seq_cli.parallel import side_by_side
 from seq2seq_cli.text.onnx_session import open_session
 
 Vectors = NDArray[np.float32]
@@ -58,13 +57,10 @@ class Embedder:
             vector = self.pooled(text, token_weights) - self._centre
             return np.asarray(vector / max(1e-9, np.linalg.norm(vector)), np.float32)
 
-        if len(texts) == 1:
-            return embed_one(texts[0])[None]
         vectors = np.empty((len(texts), len(self._centre)), np.float32)
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            for span in _spans(len(texts)):
-                vectors[span] = list(pool.map(embed_one, texts[span]))
-                on_progress(span.stop)
+        for span in _spans(len(texts)):
+            vectors[span] = list(side_by_side(embed_one, texts[span]))
+            on_progress(span.stop)
         return vectors
 
     def pooled(self, text: str, token_weights: Vectors | None = None) -> Vectors:

@@ -1,7 +1,10 @@
 """ONNX Runtime, kept from the network and from the user's files."""
 
 import os
+from collections.abc import Mapping
 from typing import Any
+
+from numpy.typing import NDArray
 
 
 def load_runtime() -> Any:
@@ -13,7 +16,7 @@ def load_runtime() -> Any:
     return onnxruntime
 
 
-def open_session(graph: bytes) -> Any:
+def open_session(graph: bytes, weights: Mapping[str, NDArray[Any]] | None = None) -> Any:
     """A session on one thread; callers run texts side by side."""
     onnxruntime = load_runtime()
     options = onnxruntime.SessionOptions()
@@ -24,4 +27,7 @@ def open_session(graph: bytes) -> Any:
     options.add_session_config_entry(
         "session.model_external_initializers_file_folder_path", f"{__file__}/none"
     )
+    values = [onnxruntime.OrtValue.ortvalue_from_numpy(x) for x in (weights or {}).values()]
+    if weights:
+        options.add_external_initializers(list(weights), values)
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])

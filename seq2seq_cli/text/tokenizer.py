@@ -53,6 +53,8 @@ class Tokenizer:
     def replies(self, texts: Sequence[str]) -> list[list[int]]:
         return [[*ids, END] for ids in self.vocabulary.encode_replies(texts)]
 
-    def is_cut(self, prompt: Sequence[int]) -> bool:
-        """Whether the last turn fills all the room. Losing older turns is no news."""
-        return len(prompt) >= self.form.max_tokens and TURN not in prompt
+    def is_cut(self, turn: str) -> bool:
+        """Whether a last turn fills all the room. Losing older turns is no news."""
+        limit = self.form.max_tokens
+        is_short = turn.isascii() and 2 * len(turn) + 2 < limit  # even with a space after each
+        return not is_short and len(self.prompts([[turn]])[0]) >= limit

@@ -19,6 +19,7 @@ from seq2seq_cli.files import RunFolder, write_atomically
 from seq2seq_cli.training import run_folder
 from seq2seq_cli.training.batches import Batches
 from seq2seq_cli.training.budget import ONE_STAGE, SPLIT_THEN_ALL, Budget
+from seq2seq_cli.training.export import exported
 from seq2seq_cli.training.optimizer import schedule
 from seq2seq_cli.training.progress import Observer, Status
 from seq2seq_cli.training.recipes import RECIPES
@@ -41,6 +42,7 @@ class Loop:
         self._folder, self._workers, self._observer = folder, workers, observer
         self._recipe = RECIPES[plan.kind](self._dataset, observer)
         self._validator = Validator(self._dataset, self.checkpoint.trained)
+        self.checkpoint = replace(self.checkpoint, graph=exported(self.checkpoint, observer))
         self._model = Model(self.checkpoint)
         self._keeps_latest = plan.training.learn_every_pair or not self._recipe.relies_on_network
 

@@ -54,7 +54,8 @@ class Objective(nn.Module):
     ) -> Tensor:
         device = self.network.device
         replies = Sequences(reply_rows, device)
-        readout: Readout = self.network(replies, self.network.encode(prompts, nudge))
+        state = self.network.encode(Sequences(prompts, device), nudge)
+        readout: Readout = self.network(replies, state)
         targets = replies.pack(replies.ids)
         weight: Tensor = self.network.decoder.out.weight
         bias: Tensor = self.network.decoder.out.bias

@@ -8,6 +8,7 @@ from seq2seq_cli import Bot, UserError, evaluate, train
 from seq2seq_cli.bot.torch_engine import load_network
 from seq2seq_cli.corpus.dialogue import Pair
 from seq2seq_cli.evaluation.metrics import ReplyScorer
+from seq2seq_cli.model.fast.packing import Sequences
 from seq2seq_cli.text.special import END, START
 
 QUICK = {"kind": "compose", "training.max_steps": 6, "model.hidden_size": 16}
@@ -24,7 +25,8 @@ def test_perplexity_and_bits_per_byte_equal_a_hand_computation(taught_run, tmp_p
     network, nats, tokens = load_network(bot.checkpoint), 0.0, 0
     with torch.no_grad():
         for prompt, reply in rows:
-            state, last = network.encode(bot.model.prompt_ids([[prompt]])), START
+            prompts = Sequences(bot.model.prompt_ids([[prompt]]), network.device)
+            state, last = network.encode(prompts), START
             for token in [*bot.model.tokenizer.vocabulary.encode([reply])[0], END]:
                 logits, state, _ = network.step(torch.tensor([last]), state)
                 nats, tokens, last = (

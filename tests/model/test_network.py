@@ -8,8 +8,14 @@ from torch.nn.utils.rnn import pad_sequence
 from torch.testing import assert_close
 
 from seq2seq_cli import EncoderRNN, LuongAttnDecoderRNN
+from seq2seq_cli.bot.onnx_engine import onnx_engine
+from seq2seq_cli.bot.torch_engine import torch_engine
 from seq2seq_cli.model.fast.packing import Sequences
+from seq2seq_cli.search.beam import beam_search
+from seq2seq_cli.search.rules import Rules
+from seq2seq_cli.search.utf8 import Utf8Machine
 from seq2seq_cli.text.special import END, START
+from seq2seq_cli.training.export import graphs
 
 PROMPTS = [[5, 6, 7, END], [END], [4, 9, 9, 10, 8, 5, END]]
 REPLIES = [[7, END], [4, 5, 6, 7, 8, END], [4, 9, 9, 10, 4, END]]
@@ -157,7 +163,8 @@ def test_the_whole_pass_and_single_steps_both_equal_the_equations(
     options, add_ons, build_network, pieces
 ):
     network = build_network(**options, **add_ons)
-    state, replies = network.encode(PROMPTS), Sequences(REPLIES, network.device)
+    prompts, replies = (Sequences(rows, network.device) for rows in (PROMPTS, REPLIES))
+    state = network.encode(prompts)
     logits = network.logits(network(replies, state))
     losses = F.cross_entropy(logits, replies.pack(replies.ids), reduction="none")
     assert_follows_the_equations(-replies.pad(losses).sum(1), network, pieces)
@@ -168,6 +175,24 @@ def test_the_whole_pass_and_single_steps_both_equal_the_equations(
         return logits
 
     assert_follows_the_equations(forced(step), network, pieces)
+
+
+@every_mix
+@pytest.mark.parametrize("add_ons", [{}, CLASSIC], ids=["default", "classic"])
+def test_both_engines_equal_the_equations_and_find_the_same_replies(
+    options, add_ons, build_network, pieces
+):
+    network = build_network(**options, **add_ons)
+    rules, found = Rules(pieces, Utf8Machine(pieces), {}, max_tokens=6), []
+    for engine in (torch_engine(network), onnx_engine(graphs(network), network.arrays())):
+        totals = torch.tensor(engine.score(PROMPTS, REPLIES), dtype=torch.float32)
+        assert_follows_the_equations(totals, network, pieces)
+        beams = beam_search(engine.start(PROMPTS), len(PROMPTS), rules, width=4, n_best=2)
+        found.append((beams, engine.align(PROMPTS[2], REPLIES[1])))
+    (beams, weights), (other_beams, other_weights) = found
+    assert [h.ids for beam in beams for h in beam] == [h.ids for beam in other_beams for h in beam]
+    assert (weights is None) == (options["attention"] == "none")
+    assert_close(weights, other_weights)
 
 
 @every_mix

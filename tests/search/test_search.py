@@ -12,7 +12,7 @@ from seq2seq_cli.search.beam import beam_search
 from seq2seq_cli.search.loops import taught_repeats
 from seq2seq_cli.search.protocol import Hypothesis
 from seq2seq_cli.search.ranking import rank_by_information
-from seq2seq_cli.search.rules import Drafts, Rules
+from seq2seq_cli.search.rules import Draft, Rules
 from seq2seq_cli.search.sampling import greedy_search, sample
 from seq2seq_cli.search.utf8 import TEXT, Utf8Machine
 from seq2seq_cli.text.special import END, SPECIAL_IDS, START
@@ -214,9 +214,9 @@ def test_the_work_of_barring_loops_does_not_grow_with_a_replys_length(monkeypatc
         monkeypatch.setattr(
             "seq2seq_cli.search.rules.closes_loop", check := Mock(return_value=False)
         )
-        ids = np.resize([A, B, C], (1, length))
+        ids = (A, B, C) * (length // 3)
         rules = Rules(WORDS, Utf8Machine(WORDS), {}, max_tokens=8192)
-        rules.apply(np.zeros((1, len(WORDS)), np.float32), Drafts(ids, np.array([TEXT])))
+        rules.apply(np.zeros((1, len(WORDS)), np.float32), [Draft(ids, 0, TEXT)])
         return check.call_count
 
     assert 0 < checks(900) == checks(6000)

@@ -59,8 +59,8 @@ def test_a_long_context_keeps_its_end_and_its_turn_marks():
     tokenizer = Tokenizer(SUBWORDS, PromptForm(max_tokens=6))
     [ids] = tokenizer.prompts([["z" * 100_000, "Hello"]])
     tail = [TURN, *SUBWORDS.encode(["Hello"])[0], END]
-    assert len(ids) == 6 and ids[-len(tail) :] == tail and not tokenizer.is_cut(ids)
-    assert tokenizer.is_cut(tokenizer.prompts([["Hello", "z" * 100_000]])[0])
+    assert len(ids) == 6 and ids[-len(tail) :] == tail
+    assert tokenizer.is_cut("z" * 100_000) and not tokenizer.is_cut("Hello")
 
 
 def test_folded_prompts_ignore_case_and_spacing():

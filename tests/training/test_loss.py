@@ -49,7 +49,7 @@ def test_the_sampled_loss_is_the_softmax_over_its_shortlist_with_corrected_logit
     offsets = torch.full((11,), -torch.inf)
     offsets[ids] = torch.from_numpy(correction)
     packed = Sequences(replies, network.device)
-    logits = network.logits(network(packed, network.encode(prompts)))
+    logits = network.logits(network(packed, network.encode(Sequences(prompts, network.device))))
     targets, objective = packed.pack(packed.ids), Objective(network)
     sampled = objective(prompts, replies, Shortlist(ids, correction), None)
     assert_close(sampled, F.cross_entropy(logits + offsets, targets, reduction="sum"))

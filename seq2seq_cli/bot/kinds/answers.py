@@ -53,7 +53,7 @@ class AnswersResponder(Responder):
         [choices] = self._choices([self.model.context(turns)])
         return [choice.proposal(answer) for choice in choices for answer in choice.answers]
 
-    def is_cut(self, turns: Turns, prompt_ids: list[int]) -> bool:
+    def is_cut(self, turns: Turns) -> bool:
         return len(turns[-1]) > MOST_CHARACTERS
 
     def votes(self, contexts: Sequence[Turns], found: Sequence[list[Match]]) -> list[list[float]]:

@@ -3,14 +3,12 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from seq2seq_cli.bot.kinds.responder import Proposal, Responder
 from seq2seq_cli.bot.model import Turns
-from seq2seq_cli.corpus.batches import batches_by_rows
 from seq2seq_cli.corpus.split import reply_hash
 from seq2seq_cli.errors import UserError
 from seq2seq_cli.search.beam import beam_search
@@ -22,7 +20,7 @@ from seq2seq_cli.search.sampling import greedy_search, sample
 from seq2seq_cli.settings.schema import Strategy
 from seq2seq_cli.text.tokenizer import Rows
 
-_ROWS_AT_ONCE = 512
+_ROWS_AT_ONCE = 256
 _USUAL_SAMPLES = 16
 
 
@@ -43,11 +41,9 @@ class ComposeResponder(Responder):
             alike[self._repeats_to_copy(row)].append(at)
         found: dict[int, list[Hypothesis]] = {}
         for repeats, places in alike.items():
-            taught = self._rules.taught_repeats
-            copies = {unit: max(most, taught.get(unit, 0)) for unit, most in repeats}
-            rules = replace(self._rules, taught_repeats={**taught, **copies})
-            for batch in batches_by_rows(np.array([len(rows[at]) for at in places]), size):
-                taken = [places[at] for at in batch]
+            rules = self._rules.allowing(repeats)
+            for start in range(0, len(places), size):
+                taken = places[start : start + size]
                 searched = self._search([rows[at] for at in taken], count, rules)
                 found.update(zip(taken, searched, strict=True))
         return [self._best(found[at], turns, count) for at, turns in enumerate(conversations)]

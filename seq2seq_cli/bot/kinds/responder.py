@@ -7,6 +7,7 @@ from typing import NamedTuple
 from seq2seq_cli.bot.model import Model, Turns
 from seq2seq_cli.bot.reply import Source
 from seq2seq_cli.settings.schema import DecodingSettings, Strategy
+from seq2seq_cli.text.normalize import clean
 
 MOST_VARIANTS = 5  # a prompt with more different replies than this does not settle its reply
 
@@ -34,9 +35,9 @@ class Responder(ABC):
         """Whether earlier turns can change a reply."""
         return self.model.tokenizer.form.turns > 1
 
-    def is_cut(self, turns: Turns, prompt_ids: list[int]) -> bool:
+    def is_cut(self, turns: Turns) -> bool:
         """Whether only the end of the prompt is read."""
-        return self.model.tokenizer.is_cut(prompt_ids)
+        return self.model.tokenizer.is_cut(clean(turns[-1]))
 
     @abstractmethod
     def propose(self, conversations: Sequence[Turns], count: int) -> list[list[Proposal]]:

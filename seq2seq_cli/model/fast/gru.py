@@ -1,7 +1,5 @@
 """torch's GRU, with a single step for decoding and a faster way through a batch on the CPU."""
 
-from collections.abc import Sequence
-
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence, pad_packed_sequence
@@ -22,9 +20,11 @@ class GRU(nn.GRU):
             hidden = None if hidden is None else hidden.to(dtype)
             return super().forward(sequence.to(dtype), hidden)
 
-    def over_padded(self, x: Tensor, lengths: Tensor | Sequence[int]) -> tuple[Tensor, Tensor]:
+    def over_padded(self, x: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         """Read each row of (S, B, inputs) to its length only."""
-        packed = pack_padded_sequence(x, torch.as_tensor(lengths).cpu(), enforce_sorted=False)
+        if torch.onnx.is_in_onnx_export():  # training/export.py hands the lengths to ONNX's own GRU
+            return super().forward(x)
+        packed = pack_padded_sequence(x, lengths.cpu(), enforce_sorted=False)
         outputs, hidden = self(packed)
         return pad_packed_sequence(outputs, total_length=len(x))[0], hidden
 
@@ -34,9 +34,18 @@ class GRU(nn.GRU):
         for layer, weights in enumerate(self.all_weights):
             if layer:
                 x = dropout(states[-1], self.dropout, self.training)
-            is_lone_row = x.shape[0] == 1 and not self.training  # then one call beats a dozen
-            states.append((torch.gru_cell if is_lone_row else _cell)(x, hidden[layer], *weights))
+            states.append(self._cell(x, hidden[layer], weights))
         return torch.stack(states)
+
+    def _cell(self, x: Tensor, h: Tensor, weights: list[nn.Parameter]) -> Tensor:
+        """The GRU's equations (Cho et al. 2014)."""
+        w_input, w_hidden, b_input, b_hidden = weights
+        width = self.hidden_size
+        x_gates, x_n = linear(x, w_input, b_input).split([2 * width, width], dim=1)
+        h_gates, h_n = linear(h, w_hidden, b_hidden).split([2 * width, width], dim=1)
+        reset, update = torch.sigmoid(x_gates + h_gates).split([width, width], dim=1)
+        n = torch.tanh(x_n + reset * h_n)
+        return torch.add(n, update * (h.to(n.dtype) - n))  # (1 − update) n + update h
 
     def _forward_by_kernel(
         self, sequence: PackedSequence, hidden: Tensor | None
@@ -65,15 +74,3 @@ class GRU(nn.GRU):
             inputs = torch.cat(outputs, dim=1) if self.bidirectional else outputs[0]
         final = self.permute_hidden(torch.stack(finals), sequence.unsorted_indices)
         return PackedSequence(inputs, *sequence[1:]), final
-
-
-def _cell(
-    x: Tensor, h: Tensor, w_input: Tensor, w_hidden: Tensor, b_input: Tensor, b_hidden: Tensor
-) -> Tensor:
-    """The GRU's equations (Cho et al. 2014)."""
-    sizes = [2 * h.shape[1], h.shape[1]]
-    x_gates, x_n = linear(x, w_input, b_input).split_with_sizes(sizes, dim=1)
-    h_gates, h_n = linear(h, w_hidden, b_hidden).split_with_sizes(sizes, dim=1)
-    reset, update = torch.sigmoid(x_gates + h_gates).chunk(2, dim=1)
-    n = torch.tanh(x_n + reset * h_n)
-    return torch.lerp(n, h.to(n.dtype), update)  # (1 − update) n + update h

@@ -4,11 +4,11 @@ Fast CPU products come from oneDNN, which compiles a kernel for each new shape a
 milliseconds and megabytes. Rounding the number of rows up keeps the shapes few.
 """
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-
-_SMALL_PRODUCT = 500_000  # multiplications; below this, calling oneDNN costs more than it saves
 
 
 class Dropout(nn.Dropout):
@@ -22,29 +22,15 @@ class Linear(nn.Linear):
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-    if x.ndim != 2:
+    if not (x.ndim == 2 and x.is_cpu and torch.is_autocast_enabled("cpu")):
         return F.linear(x, weight, bias)
-    is_worth_it = x.shape[0] * weight.numel() > _SMALL_PRODUCT and not torch.is_grad_enabled()
-    if is_worth_it and (prepacked := getattr(weight, "prepacked", None)) is not None:
-        y = torch.ops.mkldnn._linear_pointwise.default(rounded(x), prepacked, bias, "none", [], "")
-    elif x.is_cpu and torch.is_autocast_enabled("cpu"):
-        y = F.linear(rounded(x.to(torch.get_autocast_dtype("cpu"))), weight, bias)
-    else:
-        return F.linear(x, weight, bias)
-    result: Tensor = y if y.shape[0] == x.shape[0] else y[: x.shape[0]]
-    return result
+    y = F.linear(rounded(x.to(torch.get_autocast_dtype("cpu"))), weight, bias)
+    return y if y.shape[0] == x.shape[0] else y[: x.shape[0]]
 
 
 def full_precision(x: Tensor) -> torch.autocast:
     """For products whose shapes vary: in bfloat16, a CPU would compile a kernel for each."""
     return torch.autocast(x.device.type, enabled=False)
-
-
-def prepack(weight: Tensor) -> None:
-    """Keep a copy in oneDNN's layout for `linear` to use. The weight must never change again."""
-    is_avx = torch.backends.cpu.get_cpu_capability().startswith("AVX")
-    if is_avx and torch.backends.mkldnn.is_available():
-        vars(weight)["prepacked"] = torch.ops.mkldnn._reorder_linear_weight(weight.detach(), 64)
 
 
 def round_up(rows: int) -> int:
@@ -68,3 +54,11 @@ def dropout(x: Tensor, share: float, training: bool) -> Tensor:
     dropped = min(255, round(256 * share))
     kept = draws.view(torch.uint8)[: x.numel()].view(x.shape).ge_(dropped)
     return x * kept.to(x.dtype).mul_(256 / (256 - dropped))
+
+
+def find(wanted: Tensor, listed: Tensor) -> Tensor:
+    """Each value's place in an ascending list, or else the last place. ONNX has no searchsorted."""
+    last, stride = len(listed) - 1, math.isqrt(len(listed))
+    starts = (listed[stride::stride] <= wanted[:, None]).sum(dim=1, keepdim=True) * stride
+    places = (starts + torch.arange(stride, device=listed.device)).clamp(max=last)
+    return places.masked_fill(listed[places] != wanted[:, None], last).amin(dim=1)

@@ -1,7 +1,6 @@
 """Sequences of unequal length: packed for the GRUs and the output, padded only for attention."""
 
 from collections.abc import Sequence
-from itertools import chain
 
 import numpy as np
 import torch
@@ -9,6 +8,8 @@ from torch import Tensor
 from torch.nn import functional as F
 from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence
 
+from seq2seq_cli.corpus.batches import padded
+from seq2seq_cli.model.fast.gru import GRU
 from seq2seq_cli.text.special import START
 
 
@@ -21,10 +22,8 @@ class Sequences:
     """A batch of token ids, and the moves between (B, T, ...) and packed (N, ...)."""
 
     def __init__(self, rows: Sequence[Sequence[int]], device: torch.device) -> None:
-        lengths = np.array([len(row) for row in rows])
-        is_padding = np.arange(lengths.max()) >= lengths[:, None]
-        ids = np.zeros(is_padding.shape, np.int64)
-        ids[~is_padding] = list(chain.from_iterable(rows))
+        ids, lengths = padded(rows)
+        is_padding = np.arange(ids.shape[1]) >= lengths[:, None]
 
         # Packing the numbers 0 … B × T − 1 tells where each packed token comes from.
         grid = torch.arange(ids.size).view(ids.shape)
@@ -55,3 +54,29 @@ class Sequences:
 
     def for_gru(self, packed: Tensor) -> PackedSequence:
         return PackedSequence(packed, *self._layout)
+
+    def read_by(self, gru: GRU, packed: Tensor) -> tuple[Tensor, Tensor]:
+        outputs, hidden = gru(self.for_gru(packed))
+        return outputs.data, hidden
+
+
+class PaddedSequences:
+    """The same moves with the padding left in, so that they can be exported."""
+
+    def __init__(self, ids: Tensor, lengths: Tensor) -> None:
+        self.ids, self._lengths = ids, lengths
+        self.is_padding = torch.arange(ids.shape[1]) >= lengths[:, None]
+
+    def pack(self, padded: Tensor) -> Tensor:
+        return padded.flatten(0, 1)
+
+    def pad(self, packed: Tensor, fill: float = 0) -> Tensor:
+        return packed.reshape(*self.ids.shape, -1).masked_fill(self.is_padding[:, :, None], fill)
+
+    def read_by(self, gru: GRU, packed: Tensor) -> tuple[Tensor, Tensor]:
+        time_first = packed.reshape(*self.ids.shape, gru.input_size).transpose(0, 1)
+        outputs, hidden = gru.over_padded(time_first, self._lengths)
+        return self.pack(outputs.transpose(0, 1)), hidden
+
+
+Prompts = Sequences | PaddedSequences
