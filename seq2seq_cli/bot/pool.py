@@ -1,7 +1,7 @@
 """One ranking for the replies that a conversation bot recalls and those that it writes."""
 
 from collections.abc import Sequence
-from itertools import filterfalse, islice
+from itertools import chain, filterfalse, islice
 from operator import itemgetter
 
 import numpy as np
@@ -48,8 +48,10 @@ class Pool:
 
     def ranked(self, choices: Sequence[Sequence[str]]) -> list[list[Proposal]]:
         """Each conversation's choices, the best first, wherever they come from."""
-        scored = self._model.scored(self._conversations, choices, _SCORED_TOKENS)
-        priors = self._model.priors(scored)
+        # With no turns at all, a reply's score is its prior.
+        conversations, everything = [*self._conversations, ()], list(dict.fromkeys(chain(*choices)))
+        *scored, alone = self._model.scored(conversations, [*choices, everything], _SCORED_TOKENS)
+        priors = {one.ids: one.log_prob for one in alone}
 
         def rank(
             turns: Turns,

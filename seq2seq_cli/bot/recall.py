@@ -1,7 +1,6 @@
 """A conversation bot's memory: the corpus's real replies, and what speaks for each."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ from seq2seq_cli.bot.scorer import Scorer
 from seq2seq_cli.bot.threads import one_thread
 from seq2seq_cli.checkpoint.container import Arrays, in_group
 from seq2seq_cli.corpus.dialogue import Pair
+from seq2seq_cli.corpus.pair_table import PairTable
 from seq2seq_cli.text.embedder import Embedder, Vectors
 from seq2seq_cli.text.normalize import words
 from seq2seq_cli.text.phrases import phrases, places
@@ -39,11 +39,12 @@ class Texts(NamedTuple):
 
     @classmethod
     def of(cls, pairs: Sequence[Pair]) -> "Texts":
-        rows: dict[str, int] = {}
-        turns = (turn for pair in pairs for turn in (pair.prompt, pair.reply))
-        both = np.array([rows.setdefault(turn, len(rows)) for turn in turns], np.int64)
-        earlier = [rows.get(turns[-2], -1) if turns[1:] else -1 for turns, _ in pairs]
-        return cls(rows, both[0::2], both[1::2], np.array(earlier, np.int64))
+        table = PairTable.of(pairs)
+        prompts, replies = np.array(table.prompts), np.array(table.replies)
+        count = max(prompts.max(), replies.max()) + 1
+        earlier = np.array([turns[-1] if turns else -1 for turns in table.earlier])
+        rows = dict(zip(table.texts, range(count), strict=False))
+        return cls(rows, prompts, replies, np.where(earlier < count, earlier, -1))
 
 
 class Found(NamedTuple):
@@ -76,6 +77,8 @@ class Recall:
         self.turn_vectors = TurnVectors(embedder, in_group("turns", parts))
         self._scorer = Scorer(in_group("scorer", parts))
         self._key_width = _LEADING_AXES if embedder else None
+        self._codes = parts["codes"].astype(np.float32)
+        self._topics = as_floats(parts["vectors"][:, : self._key_width])
         self._counts = np.bincount(self.texts.replies, minlength=len(self.texts.rows))
 
     def search(self, contexts: Sequence[Sequence[str]]) -> list[Found]:
@@ -90,14 +93,15 @@ class Recall:
             with one_thread:
                 codes = self._scorer.code("prompt", last, self._wordings(prompts))
                 topics = (last + _BY_EARLIER_TURN * earlier)[:, : self._key_width]
-                scores = np.concatenate([codes, topics], axis=1) @ self._keys.T
+                by_code, by_topic = codes @ self._codes.T, topics @ self._topics.T
+            scores = map(self._first_pass, by_code, by_topic)
             found += map(self._found, prompts, np.stack([last, earlier], axis=1), codes, scores)
         return found
 
     def evidence(self, found: Found, replies: Sequence[str]) -> Evidence:
         vectors = self.vectors(replies)
         rows = np.array([self.texts.rows.get(reply, -1) for reply in replies])
-        codes = self._parts["codes"][rows].astype(np.float32)
+        codes = self._codes[rows]
         with one_thread:
             if new := np.flatnonzero(rows < 0).tolist():
                 wordings = self._wordings([replies[at] for at in new])
@@ -122,13 +126,10 @@ class Recall:
             vectors[new] = self.turn_vectors([texts[at] for at in new])
         return as_floats(vectors)
 
-    @cached_property
-    def _keys(self) -> Vectors:
-        codes, vectors, texts = self._parts["codes"], self._parts["vectors"], self.texts
-        vectors = vectors[:, : self._key_width]
-        both = _BY_REPLY * as_floats(vectors[texts.replies])
-        both += _BY_PROMPT * as_floats(vectors[texts.prompts])
-        return np.concatenate([codes[texts.replies], both], axis=1, dtype=np.float32)
+    def _first_pass(self, by_code: Vectors, by_topic: Vectors) -> Vectors:
+        """From scores for every turn, one for every pair."""
+        as_reply = (by_code + _BY_REPLY * by_topic).take(self.texts.replies)
+        return as_reply + _BY_PROMPT * by_topic.take(self.texts.prompts)
 
     def _found(self, prompt: str, vectors: Vectors, code: Vectors, scores: Vectors) -> Found:
         count = min(_FOUND_PAIRS, len(scores))

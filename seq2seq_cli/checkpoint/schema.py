@@ -1,5 +1,6 @@
 """What a model file holds: a trained bot and, in a run's last save, the state of its training."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -66,7 +67,7 @@ class Checkpoint:
     learnt: Learnt
     trained_with: Settings  # only for further training, so loading never checks them
     trained: Hashes  # of every pair that it has been trained on
-    examples: list[Pair]  # those that it answers from or must rehearse, the newest lessons first
+    examples: Sequence[Pair]  # those that it answers from or must rehearse, new lessons first
     corrections: list[Correction] = field(default_factory=list)  # that it has taken in
     embedder: Arrays = field(default_factory=dict)  # a frozen sentence model
     memory: Arrays = field(default_factory=dict)  # what finds the examples that suit a prompt

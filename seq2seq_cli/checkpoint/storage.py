@@ -20,6 +20,7 @@ from seq2seq_cli.checkpoint.container import (
 )
 from seq2seq_cli.checkpoint.schema import Checkpoint, Header, Progress, TrainingState
 from seq2seq_cli.corpus.dialogue import Pair
+from seq2seq_cli.corpus.pair_table import PairTable
 from seq2seq_cli.errors import UserError
 from seq2seq_cli.text.segmenters import load_segmenter
 from seq2seq_cli.text.tokenizer import Tokenizer
@@ -71,7 +72,7 @@ def load_whole(path: Path) -> tuple[Checkpoint, TrainingState | None]:
         earlier = (
             version_1.rehearsed_by(path, checkpoint.trained)
             if version == 1
-            else _unpacked(arrays["earlier"])
+            else list(_unpacked(arrays["earlier"]))
         )
         progress = Progress(**header["progress"])
         return checkpoint, TrainingState(progress, in_group("optimizer", arrays), earlier)
@@ -81,7 +82,7 @@ def load_with_examples(path: Path) -> tuple[Checkpoint, list[Pair]]:
     """A model to fine-tune, and what it should not forget."""
     checkpoint = load(path)
     if checkpoint.examples:
-        return checkpoint, checkpoint.examples
+        return checkpoint, list(checkpoint.examples)
     try:
         return checkpoint, version_1.taught_to(path, checkpoint.trained)
     except UserError as error:
@@ -115,13 +116,9 @@ def _checkpoint(contents: Contents) -> Checkpoint:
 
 
 def _packed(pairs: Sequence[Pair]) -> NDArray[Any]:
-    """Replies are listed apart, as a long answer may serve a hundred prompts."""
-    places = {reply: at for at, reply in enumerate(dict.fromkeys(pair.reply for pair in pairs))}
-    rows = [[context, places[reply]] for context, reply in pairs]
-    text = json.dumps({"replies": list(places), "pairs": rows}, ensure_ascii=False)
+    text = json.dumps(vars(PairTable.of(pairs)), ensure_ascii=False, separators=(",", ":"))
     return as_array(text.encode())
 
 
-def _unpacked(array: NDArray[Any]) -> list[Pair]:
-    stored = json.loads(array.tobytes())
-    return [Pair(tuple(context), stored["replies"][at]) for context, at in stored["pairs"]]
+def _unpacked(array: NDArray[Any]) -> PairTable:
+    return PairTable(**json.loads(array.tobytes()))

@@ -78,7 +78,7 @@ def upgraded(contents: Contents) -> Contents:
         "progress": progress,
     }
     arrays = {_renamed(name): array for name, array in contents.arrays.items()}
-    arrays["examples"] = as_array(b'{"replies": [], "pairs": []}')
+    arrays["examples"] = as_array(b'{"texts": [], "prompts": [], "replies": [], "earlier": []}')
     return contents._replace(header=header, arrays=arrays)
 
 

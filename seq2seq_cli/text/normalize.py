@@ -6,8 +6,6 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import accumulate
 
-from wcwidth import wcwidth
-
 # Scripts written without spaces: each character counts as a word.
 CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U000323af"
 # Sentence punctuation only. Signs such as + $ # and emoji carry meaning, so they stay.
@@ -97,6 +95,8 @@ def one_line(text: str) -> str:
 
 def shortened(text: str, columns: int) -> str:
     """One line, at most `columns` wide on a terminal, where some characters take two."""
+    from wcwidth import wcwidth  # its tables would slow every command's start
+
     line = one_line(text[: 8 * columns])
     ends = list(accumulate(map(wcwidth, line), initial=0))
     return line if ends[-1] <= columns else line[: sum(end < columns for end in ends) - 1] + "…"

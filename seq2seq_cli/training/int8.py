@@ -12,13 +12,15 @@ _PRODUCT = """
 product (float[R, K] x, float[N, K] weight, float[N] bias) => (float[R, N] y)
 <int64[1] row = {1}, float levels = {63}, float step = {0.007874016},
  uint8 zero = {128}> {
-    weight_sizes = Abs(weight)
-    weight_peaks = ReduceMax <keepdims = 0> (weight_sizes, row)
+    highest = ReduceMax <keepdims = 0> (weight, row)
+    lowest = ReduceMin <keepdims = 0> (weight, row)
+    deepest = Neg(lowest)
+    weight_peaks = Max(highest, deepest)
     weight_steps = Div(weight_peaks, levels)
-    columns = Transpose(weight)
-    weight_levels = Div(columns, weight_steps)
-    weight_rounded = Round(weight_levels)
-    weight8 = Cast <to = 3> (weight_rounded)
+    count = Shape(bias)
+    zeros = ConstantOfShape <value = int8[1] {0}> (count)
+    rows8 = QuantizeLinear <axis = 0> (weight, weight_steps, zeros)
+    weight8 = Transpose(rows8)
 
     sizes = Abs(x)
     peaks = ReduceMax(sizes, row)

@@ -18,6 +18,7 @@ from seq2seq_cli.bot.recall import Texts
 from seq2seq_cli.checkpoint.container import Arrays, in_group, prefixed
 from seq2seq_cli.checkpoint.schema import Checkpoint
 from seq2seq_cli.corpus.dialogue import Pair
+from seq2seq_cli.corpus.pair_table import PairTable
 from seq2seq_cli.text.embedder import Embedder
 from seq2seq_cli.text.turn_vectors import TurnVectors
 from seq2seq_cli.training.dataset import Dataset
@@ -77,14 +78,15 @@ def with_memory(
             pairs = [pair for pair in pairs if pair.prompt in known and pair.reply in known]
             break
         observer.working("Reading", done, len(pairs))
-        texts = Texts.of(pairs[done : done + _PAIRS_AT_ONCE]).rows
-        if new := [text for text in texts if text not in known]:
+        turns = Texts.of(pairs[done : done + _PAIRS_AT_ONCE]).rows
+        if new := [text for text in turns if text not in known]:
             known.update(zip(new, turn_vectors(new), strict=True))
     observer.working("Reading", 1, 1)
 
-    vectors = np.stack([known[text] for text in Texts.of(pairs).rows])
+    texts = Texts.of(pairs := PairTable.of(pairs))
+    vectors = np.stack([known[text] for text in texts.rows])
     torch.default_generator.manual_seed(settings["seed"])
-    training = ScorerTraining(pairs, vectors, lent)
+    training = ScorerTraining(texts, vectors, lent)
     if not lent:
         report = partial(observer.working, "Learning which replies fit")
         training.learn(effort.learning * seconds, report)

@@ -1,7 +1,7 @@
 """Learning the scorer: each prompt must pick its reply out of the batch's replies."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -13,7 +13,6 @@ from torch.nn import functional as F
 from seq2seq_cli.bot.recall import Texts
 from seq2seq_cli.bot.scorer import Scorer
 from seq2seq_cli.checkpoint.container import Arrays, in_group, prefixed
-from seq2seq_cli.corpus.dialogue import Pair
 from seq2seq_cli.model.fast.ops import dropout
 from seq2seq_cli.text.phrases import Phrases, phrases, places
 from seq2seq_cli.text.turn_vectors import as_floats
@@ -29,9 +28,9 @@ _FIRST_CURVES = [[9.0, 2.0, -14.0], [2.0, 0.0, -4.0]]
 
 
 class ScorerTraining:
-    def __init__(self, pairs: Sequence[Pair], vectors: NDArray[np.int8], base: Arrays) -> None:
-        """`vectors` are those of the pairs' `Texts`. A `base` memory lends its learnt scorer."""
-        self._texts = texts = Texts.of(pairs)
+    def __init__(self, texts: Texts, vectors: NDArray[np.int8], base: Arrays) -> None:
+        """`vectors` are those of the `texts`. A `base` memory lends its learnt scorer."""
+        self._texts = texts
         self._vectors = F.pad(torch.from_numpy(as_floats(vectors)), (0, 0, 0, 1))  # row −1 is none
         hashes = phrases(list(texts.rows))
         self._listed = base["phrases"] if base else _commonest(hashes)
