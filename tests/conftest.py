@@ -192,7 +192,7 @@ def pieces():
 def build_network(pieces):
     """A tiny network with every add-on, unless told otherwise."""
 
-    def build(**options):
+    def build(noise=0.3, **options):
         torch.manual_seed(0)
         shape = {"hidden_size": 7, "layers": 1, "attention": "general", "directions": "join"}
         shape |= {"input_feeding": False, "spelling_buckets": 32, "bigrams": 6}
@@ -203,7 +203,7 @@ def build_network(pieces):
         if network.bigrams:
             network.bigrams.choose(torch.tensor([4, 5, 6, 7, 8, END, 7, END]))
         for weight in network.parameters():  # no weight may hide behind a start of 0 or 1
-            weight.data += 0.3 * torch.randn_like(weight)
+            weight.data += noise * torch.randn_like(weight)
         return network.eval()
 
     return build

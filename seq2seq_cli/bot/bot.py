@@ -13,6 +13,7 @@ from seq2seq_cli.bot.kinds.conversation import ConversationResponder
 from seq2seq_cli.bot.kinds.responder import Proposal, Responder
 from seq2seq_cli.bot.model import Model, Turns
 from seq2seq_cli.bot.reply import Attention, Candidate, Reply
+from seq2seq_cli.bot.threads import one_thread
 from seq2seq_cli.checkpoint import storage
 from seq2seq_cli.checkpoint.schema import Checkpoint
 from seq2seq_cli.errors import UserError
@@ -76,6 +77,7 @@ class Bot:
     def reply(self, prompt: Prompt, n_best: int = 1) -> Reply:
         return self.replies([prompt], n_best)[0]
 
+    @one_thread()
     def replies(self, prompts: Iterable[Prompt], n_best: int = 1) -> list[Reply]:
         """The replies that `reply` would give one at a time, several times faster."""
         if isinstance(prompts, str) or not isinstance(prompts, Iterable):

@@ -113,7 +113,7 @@ class Memory:
         near = near[np.isfinite(similarities[near])]
         if not len(near):
             return []
-        with one_thread:
+        with one_thread():
             among = self.words.among(near.tolist())
             if self._vectors is not None:
                 among = self._mixed((vectors := self._vectors[near]) @ vectors.T, among)

@@ -90,7 +90,7 @@ class Recall:
             earlier = np.zeros_like(last)
             longer = [row for row, turns in enumerate(batch) if len(turns) > 1]
             earlier[longer] = self.vectors([batch[row][-2] for row in longer])
-            with one_thread:
+            with one_thread():
                 codes = self._scorer.code("prompt", last, self._wordings(prompts))
                 topics = (last + _BY_EARLIER_TURN * earlier)[:, : self._key_width]
                 by_code, by_topic = codes @ self._codes.T, topics @ self._topics.T
@@ -102,7 +102,7 @@ class Recall:
         vectors = self.vectors(replies)
         rows = np.array([self.texts.rows.get(reply, -1) for reply in replies])
         codes = self._codes[rows]
-        with one_thread:
+        with one_thread():
             if new := np.flatnonzero(rows < 0).tolist():
                 wordings = self._wordings([replies[at] for at in new])
                 codes[new] = self._scorer.code("reply", vectors[new], wordings)

@@ -48,3 +48,7 @@ def main() -> None:
     except (UserError, OSError) as error:
         notice(str(error))
         sys.exit(2)
+    except ModuleNotFoundError as error:
+        missing = (error.name or "").partition(".")[0]
+        notice(f"{missing} is not installed. This needs all of seq2seq: see its README.")
+        sys.exit(2)
