@@ -17,6 +17,7 @@ AT_PEER_SIZE = {
     "model.dropout": Network().dropout,
     "model.bigrams": 0,
     "model.mentions": False,
+    "training.weight_dropout": 0,
 }
 
 Results = dict[str, Any]  # one side's figures for one part, as saved in JSON

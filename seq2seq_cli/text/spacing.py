@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 _SPACED_MARK = re.compile(r"\w [.,](?: |$)")
 _ATTACHED_MARK = re.compile(r"[^\W\d][.,](?: |$)")
-_MARKS = re.compile(r"(?<!\d)[.,!?;:]+|[.,!?;:]+(?!\d)")
+_MARKS = re.compile(r"((?=[.,!?;:])(?:(?<!\d)[.,!?;:]+|[.,!?;:]+(?!\d)))")
 _JOINS = [
     (re.compile(pattern), joined)
     for pattern, joined in (
@@ -26,7 +26,7 @@ def has_spaced_punctuation(texts: Iterable[str]) -> bool:
 
 def spaced(text: str) -> str:
     """Sentence punctuation set apart by single spaces; 3.5 and 10:30 stay whole."""
-    return " ".join(_MARKS.sub(r" \g<0> ", text).split())
+    return " ".join(" ".join(_MARKS.split(text)).split())
 
 
 def natural(text: str) -> str:

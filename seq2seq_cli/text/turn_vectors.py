@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seq2seq_cli.text.embedder import Embedder, Vectors
-from seq2seq_cli.text.phrases import MOST_WORDS, phrases, places
+from seq2seq_cli.text.phrases import hashed_words, places
 
 WIDTH = 256
 _LEVELS = 127  # vectors are kept in int8
@@ -22,7 +22,9 @@ class TurnVectors:
     @classmethod
     def fit(cls, embedder: Embedder | None, sample: Sequence[str]) -> "TurnVectors":
         if embedder is None:
-            words, counts = np.unique(np.append(_words(sample), np.uint32(0)), return_counts=True)
+            words, counts = np.unique(
+                np.append(hashed_words(sample), np.uint32(0)), return_counts=True
+            )
             counts[0] = 1  # the first place stands for every unlisted word
             rarity = np.log1p(len(sample) / counts) ** 1.5
             return cls(None, {"words": words, "rarity": rarity.astype(np.float32)})
@@ -40,7 +42,7 @@ class TurnVectors:
         return np.asarray((vectors * _LEVELS).round(), np.int8)
 
     def _sketches(self, texts: Sequence[str]) -> Vectors:
-        words = _words(texts)
+        words = hashed_words(texts)
         weights = self.parts["rarity"][places(words, self.parts["words"])] * (words > 0)
         sketches = np.zeros((len(texts), WIDTH), np.float32)
         for shift in (0, 10, 20):  # in three cells each, two words seldom look the same
@@ -52,7 +54,3 @@ class TurnVectors:
 
 def as_floats(vectors: NDArray[np.int8]) -> Vectors:
     return np.multiply(vectors, 1 / _LEVELS, dtype=np.float32)
-
-
-def _words(texts: Sequence[str]) -> NDArray[np.uint32]:
-    return phrases(texts)[:, :MOST_WORDS]
