@@ -24,7 +24,7 @@ from seq2seq_cli.corpus.dialogue import Pair
 from seq2seq_cli.corpus.loader import load_corpus
 from seq2seq_cli.corpus.split import pair_hashes
 from seq2seq_cli.settings.schema import DataSettings
-from seq2seq_cli.text.normalize import inert, one_line
+from seq2seq_cli.text.display import inert, one_line
 
 _RATINGS = ("sensible", "specific")
 

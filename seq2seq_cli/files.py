@@ -65,6 +65,18 @@ class RunFolder:
         return run if model_file in (run.best, run.last) and run.config.is_file() else None
 
 
+def corrections_log(model_file: Path) -> Path:
+    """A run's, or else the file's own, as other models may lie beside it."""
+    run = RunFolder(model_file.parent)
+    is_in_run = model_file in (run.best, run.last)
+    return run.corrections if is_in_run else model_file.with_suffix(".corrections.jsonl")
+
+
+def model_name(model_file: Path) -> str:
+    run = RunFolder(model_file.parent)
+    return run.path.resolve().name if model_file in (run.best, run.last) else model_file.stem
+
+
 def find_model(checkpoint: str | Path | None) -> Path:
     """The model file for a run folder or a file; for None, that of the newest run under runs/."""
     if checkpoint is None:

@@ -8,8 +8,10 @@ from dataclasses import replace
 
 import pytest
 import torch
+from threadpoolctl import threadpool_info
 
 from seq2seq_cli import Bot, UserError, train
+from seq2seq_cli.bot.threads import one_thread
 from seq2seq_cli.text.normalize import gist
 
 STRATEGIES = ["auto", "greedy", "beam", "sample", "rank"]
@@ -175,3 +177,16 @@ def test_a_prompt_with_very_many_replies_is_not_sure_of_any(question_bot):
         pairs, settings=COMPOSE | {"training.max_steps": 80, "model.hidden_size": 32}
     )
     assert Bot.load(run).reply("What is my name?").confidence < 0.2
+
+
+def test_replying_from_any_thread_holds_numpy_to_one_thread_and_then_lets_go():
+    def blas_threads():
+        return [
+            one["num_threads"] for one in threadpool_info() if one["internal_api"] == "openblas"
+        ]
+
+    limited = one_thread()(blas_threads)
+    outside = blas_threads()
+    with ThreadPoolExecutor(1) as pool:
+        assert limited() == pool.submit(limited).result() == [1] * len(outside)
+    assert blas_threads() == outside

@@ -11,8 +11,8 @@ import pytest
 import torch
 
 from seq2seq_cli import Bot, UserError, train
-from seq2seq_cli.bot.onnx_engine import onnx_engine
-from seq2seq_cli.bot.torch_engine import torch_engine
+from seq2seq_cli.bot.engines.onnx_engine import onnx_engine
+from seq2seq_cli.bot.engines.torch_engine import torch_engine
 from seq2seq_cli.checkpoint import storage
 from seq2seq_cli.checkpoint.container import as_array
 from seq2seq_cli.files import BUNDLE

@@ -13,7 +13,7 @@ from seq2seq_cli.cli import chat, main
 from seq2seq_cli.files import shell_word
 from seq2seq_cli.model.fast.packing import to_device
 from seq2seq_cli.training.trainer import Trainer
-from seq2seq_cli.training.workers import Workers, choose_device, joined
+from seq2seq_cli.training.workers import Workers, choose_device, process_group
 
 
 @pytest.fixture
@@ -48,7 +48,7 @@ def test_a_gpu_is_seeded_once_and_its_random_state_given_back(monkeypatch):
     for name in ("manual_seed", "get_rng_state", "set_rng_state"):
         monkeypatch.setattr(torch.cuda, name, Mock(return_value="the caller's"))
     trainer = Mock(_workers=Workers(torch.device("cuda", 0)), _is_seeded=False)
-    with joined(torch.device("cuda", 0)):
+    with process_group(torch.device("cuda", 0)):
         for seed in range(3):
             Trainer._seed_dropout(trainer, seed)
     torch.cuda.manual_seed.assert_called_once()

@@ -74,9 +74,10 @@ def corrected(model: Model, corrections: Sequence[Correction]) -> Model:
 def take_in(model_files: Iterable[Path], corrections: Sequence[Correction]) -> None:
     """Change those that hold question bots, as they are on disk now."""
     for path in model_files if corrections else ():
-        if storage.load(path).kind == "answers":
-            checkpoint, state = storage.load_whole(path)
-            if (changed := corrected(Model(checkpoint), corrections).checkpoint) is not checkpoint:
+        checkpoint, state = storage.load_whole(path)
+        if checkpoint.kind == "answers":
+            changed = corrected(Model(checkpoint), corrections).checkpoint
+            if changed is not checkpoint:
                 storage.save(path.resolve(), changed, state)
 
 

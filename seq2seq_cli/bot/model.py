@@ -5,10 +5,10 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import chain
 
-from seq2seq_cli.bot.engine import Engine
+from seq2seq_cli.bot.engines.engine import Engine
+from seq2seq_cli.bot.engines.onnx_engine import onnx_engine
 from seq2seq_cli.bot.memory import Memory
-from seq2seq_cli.bot.onnx_engine import onnx_engine
-from seq2seq_cli.bot.recall import Recall
+from seq2seq_cli.bot.recall.recall import Recall
 from seq2seq_cli.bot.topics import Topics
 from seq2seq_cli.checkpoint.schema import Checkpoint
 from seq2seq_cli.corpus.dialogue import Pair, recent
@@ -32,7 +32,7 @@ class Model:
     def engine(self) -> Engine:
         if self.checkpoint.graph:
             return onnx_engine(self.checkpoint.graph, self.checkpoint.weights)
-        from seq2seq_cli.bot.torch_engine import load_network, torch_engine
+        from seq2seq_cli.bot.engines.torch_engine import load_network, torch_engine
 
         return torch_engine(load_network(self.checkpoint))
 

@@ -11,7 +11,7 @@ from seq2seq_cli.bot.corrections import add_to_log, corrected, standing, take_in
 from seq2seq_cli.bot.model import Turns
 from seq2seq_cli.checkpoint.schema import Correction
 from seq2seq_cli.corpus.dialogue import Pair
-from seq2seq_cli.files import RunFolder
+from seq2seq_cli.files import RunFolder, corrections_log
 from seq2seq_cli.text.normalize import clean
 
 _PATIENCE_SECONDS = 3
@@ -27,7 +27,7 @@ def teach(bot: Bot, model_file: Path, turns: Turns, reply: str) -> Taught:
     lessons = [Correction(Pair(bot.model.context(turns), clean(reply)))]
     if bot.checkpoint.kind == "answers":
         return _correct(bot, model_file, lessons)
-    add_to_log(RunFolder(model_file.parent).corrections, lessons)
+    add_to_log(corrections_log(model_file), lessons)
     return Taught(bot, is_in_model_file=False)
 
 

@@ -14,7 +14,8 @@ from seq2seq_cli.chat.heat_map import heat_map
 from seq2seq_cli.errors import UserError
 from seq2seq_cli.settings.files import parse_assignments
 from seq2seq_cli.settings.schema import DecodingSettings, Strategy
-from seq2seq_cli.text.normalize import clean, one_line, shortened
+from seq2seq_cli.text.display import one_line, shortened
+from seq2seq_cli.text.normalize import clean
 
 if TYPE_CHECKING:
     from seq2seq_cli.bot.reply import Reply
@@ -124,6 +125,8 @@ def _tokens(session: Session, _: str) -> str:
 
 def _attention(session: Session, name: str) -> str:
     attention = session.conversation.last_reply.attention
+    if not session.conversation.bot.checkpoint.uses_network:
+        raise UserError("This bot answers from its memory alone. /best shows what it matched.")
     if attention is None:
         raise UserError("This model has no attention: it was trained with model.attention=none.")
     if not name:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from wcwidth import wcswidth
 
 from seq2seq_cli.chat.views import token_label
-from seq2seq_cli.text.normalize import shortened
+from seq2seq_cli.text.display import shortened
 
 if TYPE_CHECKING:
     from seq2seq_cli.bot.reply import Attention

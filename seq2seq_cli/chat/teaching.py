@@ -6,8 +6,8 @@ from pathlib import Path
 
 from seq2seq_cli.bot.conversation import Conversation
 from seq2seq_cli.errors import UserError
-from seq2seq_cli.files import RUNS, RunFolder, shell_word
-from seq2seq_cli.text.normalize import shortened
+from seq2seq_cli.files import RUNS, RunFolder, corrections_log, model_name, shell_word
+from seq2seq_cli.text.display import shortened
 
 
 def teach_reply(talk: Conversation, model_file: Path, reply: str) -> str:
@@ -17,7 +17,7 @@ def teach_reply(talk: Conversation, model_file: Path, reply: str) -> str:
     talk.bot, is_saved = teach(talk.bot, model_file, talk.context, reply)
     talk.correct(reply)
     if talk.bot.checkpoint.kind != "answers":
-        log = RunFolder(model_file.parent).corrections
+        log = corrections_log(model_file)
         return f"Recorded in {log}. To learn it:\n  {training_command(model_file)}"
     if old == reply or not (others := _questions_with(old, talk)):
         return _learnt(is_saved)
@@ -50,12 +50,10 @@ def _learnt(is_saved: bool) -> str:
 
 def training_command(model_file: Path) -> str:
     """The command that learns the corrections into a run folder that is still free."""
-    run = RunFolder.holding(model_file)
-    name = run.path.resolve().name if run else model_file.stem
-    stem = re.sub(r"-taught(-\d+)?$", "", name) + "-taught"
+    stem = re.sub(r"-taught(-\d+)?$", "", model_name(model_file)) + "-taught"
     outputs = (RUNS / (f"{stem}-{number}" if number > 1 else stem) for number in count(1))
     output = next(folder for folder in outputs if not folder.exists())
-    paths = (shortest_name(model_file), RunFolder(model_file.parent).corrections, output)
+    paths = (shortest_name(model_file), corrections_log(model_file), output)
     base, data, new = map(shell_word, paths)
     return f"seq2seq train --from {base} --data {data} --output {new} --chat"
 

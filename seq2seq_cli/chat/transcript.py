@@ -14,7 +14,8 @@ from seq2seq_cli.corpus.loader import load_corpus
 from seq2seq_cli.errors import UserError
 from seq2seq_cli.files import write_new
 from seq2seq_cli.settings.schema import DataSettings
-from seq2seq_cli.text.normalize import clean, is_formula
+from seq2seq_cli.text.display import is_formula
+from seq2seq_cli.text.normalize import clean
 
 Pairs = Sequence[tuple[str, str]]
 

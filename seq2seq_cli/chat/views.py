@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from seq2seq_cli.settings.schema import DecodingSettings
-from seq2seq_cli.text.normalize import one_line, shortened
+from seq2seq_cli.text.display import one_line, shortened
 
 if TYPE_CHECKING:
     from seq2seq_cli.bot.reply import Reply

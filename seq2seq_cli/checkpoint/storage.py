@@ -8,7 +8,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from seq2seq_cli.checkpoint import version_1
+from seq2seq_cli.checkpoint import rereading, version_1
 from seq2seq_cli.checkpoint.container import (
     Contents,
     as_array,
@@ -70,7 +70,7 @@ def load_whole(path: Path) -> tuple[Checkpoint, TrainingState | None]:
         if not header.get("progress"):
             return checkpoint, None
         earlier = (
-            version_1.rehearsed_by(path, checkpoint.trained)
+            rereading.rehearsed_by(path, checkpoint.trained)
             if version == 1
             else list(_unpacked(arrays["earlier"]))
         )
@@ -84,7 +84,7 @@ def load_with_examples(path: Path) -> tuple[Checkpoint, list[Pair]]:
     if checkpoint.examples:
         return checkpoint, list(checkpoint.examples)
     try:
-        return checkpoint, version_1.taught_to(path, checkpoint.trained)
+        return checkpoint, rereading.taught_to(path, checkpoint.trained)
     except UserError as error:
         raise UserError(
             f"{path} holds none of its examples, and they can't be read again. {error}\n"

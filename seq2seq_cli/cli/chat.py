@@ -20,7 +20,7 @@ from seq2seq_cli.cli.options import (
 )
 from seq2seq_cli.cli.output import notice, print_json
 from seq2seq_cli.errors import UserError
-from seq2seq_cli.text.normalize import one_line, printable
+from seq2seq_cli.text.display import one_line, printable
 
 if TYPE_CHECKING:
     from seq2seq_cli.bot.bot import Bot

@@ -7,7 +7,7 @@ import typer
 from seq2seq_cli.cli.options import AsJson, Assignments, ConfigFile, load_bot, model_and_settings
 from seq2seq_cli.cli.output import notice, print_json
 from seq2seq_cli.errors import UserError
-from seq2seq_cli.text.normalize import one_line
+from seq2seq_cli.text.display import one_line
 
 if TYPE_CHECKING:
     from seq2seq_cli.evaluation.result import Evaluation
@@ -89,22 +89,17 @@ def evaluate(
     elif is_comparison:
         print_json([{"checkpoint": name} | one.summary() for name, one in named.items()], indent=2)
     else:
-        notice(_scope(result))
+        notice(f"{result.scope} {result.standing}")
         print_json(result.summary(), indent=2)
-
-
-def _scope(result: "Evaluation") -> str:
-    to_decline = f" and {result.off_topic:,} prompts to decline" if result.off_topic else ""
-    decoded = f", decoded by {result.strategy}" if result.kind != "answers" else ""
-    source = f"from {one_line(result.data)}{decoded}"
-    return f"{result.pairs:,} pairs{to_decline} {source}. {result.standing}"
 
 
 def _tables(results: dict[str, "Evaluation"]) -> Iterator[str]:
     from seq2seq_cli.chat.views import table
 
     first, *others = results.values()
-    yield "\n".join(f"{name}: " * bool(others) + _scope(one) for name, one in results.items())
+    scopes = {name: f"{one.scope} {one.standing}" for name, one in results.items()}
+    shared, *differing = set(scopes.values())
+    yield "\n".join(f"{name}: {scope}" for name, scope in scopes.items()) if differing else shared
     meanings = {key: meaning for one in results.values() for key, meaning in one.meanings.items()}
     columns: dict[str, Any] = {name: one.figures for name, one in results.items()}
     columns |= {} if others else first.compared

@@ -10,7 +10,7 @@ import typer
 from seq2seq_cli.cli.options import AsJson, Assignments, settings_from
 from seq2seq_cli.cli.output import notice, print_json
 from seq2seq_cli.errors import UserError
-from seq2seq_cli.text.normalize import one_line, shortened
+from seq2seq_cli.text.display import one_line, shortened
 
 _BAR_WIDTH = 20
 _TEXT_WIDTH = 90

@@ -39,9 +39,8 @@ def _options(
 
 
 def main() -> None:
-    for stream, encoding in ((sys.stdin, "utf-8-sig"), (sys.stdout, "utf-8")):
-        if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
-            stream.reconfigure(encoding=encoding, errors="replace")
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:
         # On Windows, typer would expand *, ? and $NAME, in a prompt too.
         app(prog_name="seq2seq", windows_expand_args=False)

@@ -4,7 +4,7 @@ import json
 import re
 import sys
 
-from seq2seq_cli.text.normalize import printable
+from seq2seq_cli.text.display import printable
 
 # JSON escapes the C0 controls itself; these others would reach the terminal raw.
 _UNESCAPED_CONTROL = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")

@@ -9,7 +9,7 @@ from tqdm import tqdm
 
 from seq2seq_cli.checkpoint.schema import Metrics
 from seq2seq_cli.settings.schema import Plan
-from seq2seq_cli.text.normalize import printable, shortened
+from seq2seq_cli.text.display import printable, shortened
 from seq2seq_cli.training.progress import Observer, Status
 
 

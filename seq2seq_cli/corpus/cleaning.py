@@ -8,7 +8,8 @@ from seq2seq_cli.corpus.dialogue import Dialogue
 from seq2seq_cli.corpus.readers.findings import Finding, Note, RawDialogue
 from seq2seq_cli.corpus.readers.speakers import BOTS, has_roles, speaker_named
 from seq2seq_cli.errors import UserError
-from seq2seq_cli.text.normalize import clean, one_line
+from seq2seq_cli.text.display import one_line
+from seq2seq_cli.text.normalize import clean
 
 EMPTY_SIDE = "Pairs skipped for an empty side"
 _MOST_NAMED = 20

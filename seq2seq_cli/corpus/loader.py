@@ -25,7 +25,8 @@ from seq2seq_cli.corpus.readers.partners import join_partners
 from seq2seq_cli.corpus.readers.source import NotACorpus, Source
 from seq2seq_cli.errors import UserError
 from seq2seq_cli.settings.schema import DataSettings
-from seq2seq_cli.text.normalize import clean, one_line
+from seq2seq_cli.text.display import one_line
+from seq2seq_cli.text.normalize import clean
 
 _FILES_NAMED = 8
 

@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterable
 
 from seq2seq_cli.evaluation.result import Example
-from seq2seq_cli.text.normalize import inert, printable
+from seq2seq_cli.text.display import inert, printable
 
 _HEADING = ("prompt", "expected", "outcome", "confidence", "best reply", "nearest question")
 

@@ -13,8 +13,9 @@ from seq2seq_cli.bot.bot import Bot
 from seq2seq_cli.bot.reply import Attention
 from seq2seq_cli.evaluation.mistakes import worst_first
 from seq2seq_cli.evaluation.result import Evaluation, Example
-from seq2seq_cli.files import RunFolder, read_json
-from seq2seq_cli.text.normalize import printable, word_f1
+from seq2seq_cli.files import RunFolder, model_name, read_json
+from seq2seq_cli.text.display import printable
+from seq2seq_cli.text.normalize import word_f1
 
 LISTED_REPLIES = 8
 HEAT_MAPS = 4
@@ -37,7 +38,7 @@ def render_report(result: Evaluation, bot: Bot, model_file: Path) -> str:
     )
     templates.filters.update(printable=printable)
     return templates.get_template("report.html").render(
-        name=run.path.resolve().name if run else model_file.name,
+        name=model_name(model_file),
         result=result,
         model=bot.checkpoint.architecture,
         vocabulary_size=len(bot.checkpoint.tokenizer.vocabulary),

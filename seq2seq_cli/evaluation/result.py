@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from seq2seq_cli.text.normalize import shortened
+from seq2seq_cli.text.display import one_line, shortened
 
 Figures = dict[str, float | None]
 
@@ -130,6 +130,7 @@ class Evaluation(BaseModel):
         trades = [
             [f"{row['threshold']:g}", *(meaning.show(row[key]) for key, meaning in shown.items())]
             for row in self.trade_off
+            if self.trained_on < self.pairs + self.off_topic  # a taught question is never declined
         ]
         confused = [
             [str(c.times), shortened(c.wanted, 70), shortened(c.given, 70)] for c in self.confusions
@@ -139,6 +140,12 @@ class Evaluation(BaseModel):
             ("The answers most confused", ["times", "wanted", "its best"], confused),
         ]
         return [table for table in tables if table[2]]
+
+    @property
+    def scope(self) -> str:
+        to_decline = f" and {self.off_topic:,} prompts to decline" if self.off_topic else ""
+        decoded = f", decoded by {self.strategy}" if self.kind != "answers" else ""
+        return f"{self.pairs:,} pairs{to_decline} from {one_line(self.data)}{decoded}."
 
     @property
     def standing(self) -> str:
@@ -154,7 +161,7 @@ class Evaluation(BaseModel):
             )
         recall = "NOT held out: all of these pairs were trained on, so this measures recall."
         if (earlier := self.halfway_exact_match) is None:
-            return recall
+            return f"{recall} Give it other prompts with --data."
         return f"{recall} Halfway through training, before it learnt them, it got {earlier:.1%}."
 
     def summary(self) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from seq2seq_cli.search.protocol import Hypothesis
 _FULL_SENTENCE = 14  # tokens; longer replies earn no more, as they tend to ramble
 
 
-def is_taught(hypothesis: Hypothesis) -> bool:
+def is_dominant(hypothesis: Hypothesis) -> bool:
     """Likelier than all other replies together. No rule of style may displace such a reply."""
     return hypothesis.log_prob > math.log(0.5)
 
@@ -31,4 +31,4 @@ def rank_by_information(
         return information + length_bonus * math.log(min(len(one.ids), _FULL_SENTENCE))
 
     scored = [one._replace(score=score(one)) for one in candidates]
-    return sorted(scored, key=lambda one: (not is_taught(one), -one.score))
+    return sorted(scored, key=lambda one: (not is_dominant(one), -one.score))

@@ -19,7 +19,8 @@ from typing import BinaryIO
 from seq2seq_cli.corpus.readers.source import FORMAT_BY_SUFFIX
 from seq2seq_cli.errors import UserError
 from seq2seq_cli.server import limits
-from seq2seq_cli.text.normalize import inert, one_line, question_key
+from seq2seq_cli.text.display import inert, one_line
+from seq2seq_cli.text.normalize import question_key
 
 # `train` reads this heading, yet no corpus of the owner's has it. Excel needs the mark for UTF-8.
 _HEADING = codecs.BOM_UTF8 + b"question (declined),answer\r\n"

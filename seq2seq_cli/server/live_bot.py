@@ -9,7 +9,7 @@ from typing import Any
 from seq2seq_cli.bot.bot import Bot
 from seq2seq_cli.bot.reply import Reply
 from seq2seq_cli.errors import UserError
-from seq2seq_cli.files import RunFolder, find_model
+from seq2seq_cli.files import find_model, model_name
 from seq2seq_cli.text.normalize import clean
 
 _SECONDS_BETWEEN_LOOKS = 0.5
@@ -22,9 +22,7 @@ class LiveBot:
         self._source, self._settings, self._notify = source, settings, notify
         self._seen = self._tried = self._stamp()
         self._load()
-        file = find_model(source).resolve()
-        is_in_run = file in RunFolder(file.parent).models
-        self.name = clean(file.parent.name if is_in_run else file.stem)
+        self.name = clean(model_name(find_model(source).resolve()))
 
     def replies(self, conversations: Sequence[Sequence[str]], n_best: int) -> list[Reply]:
         return self._bot.replies(conversations, n_best)

@@ -17,7 +17,8 @@ from seq2seq_cli.corpus.dialogue import Dialogue, Pair
 from seq2seq_cli.corpus.loader import Corpus, load_corpus
 from seq2seq_cli.corpus.split import FEWEST_HELD_OUT, Hashes, held_out_size, pair_hashes, split
 from seq2seq_cli.settings.schema import DataSettings
-from seq2seq_cli.text.normalize import context_key, shortened
+from seq2seq_cli.text.display import shortened
+from seq2seq_cli.text.normalize import context_key
 from seq2seq_cli.training.progress import Observer
 from seq2seq_cli.training.slots import Slots
 

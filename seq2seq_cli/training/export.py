@@ -9,7 +9,7 @@ import warnings
 import onnx
 import torch
 
-from seq2seq_cli.bot.torch_engine import load_network
+from seq2seq_cli.bot.engines.torch_engine import load_network
 from seq2seq_cli.checkpoint.container import Arrays, as_array, prefixed
 from seq2seq_cli.checkpoint.schema import Checkpoint
 from seq2seq_cli.model.inference import Encode, Step

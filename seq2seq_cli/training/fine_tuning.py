@@ -8,7 +8,7 @@ from seq2seq_cli.bot.corrections import read_log
 from seq2seq_cli.checkpoint import storage
 from seq2seq_cli.checkpoint.schema import Checkpoint, Correction
 from seq2seq_cli.corpus.dialogue import Pair
-from seq2seq_cli.files import RunFolder, find_model
+from seq2seq_cli.files import corrections_log, find_model
 from seq2seq_cli.settings.asked import (
     LIFETIMES,
     Settings,
@@ -19,7 +19,8 @@ from seq2seq_cli.settings.asked import (
 )
 from seq2seq_cli.settings.draft import Draft
 from seq2seq_cli.settings.schema import Occasion
-from seq2seq_cli.text.normalize import context_key, shortened
+from seq2seq_cli.text.display import shortened
+from seq2seq_cli.text.normalize import context_key
 from seq2seq_cli.training.dataset import Dataset
 from seq2seq_cli.training.progress import Observer
 
@@ -48,7 +49,7 @@ def lessons(base: Checkpoint, draft: Draft) -> list[Correction]:
     """What it was taught in the chat. Only a question bot's file takes that in by itself."""
     if not draft["training.rehearse"]:
         return []
-    log = RunFolder(find_model(draft["training.start_from"]).parent).corrections
+    log = corrections_log(find_model(draft["training.start_from"]))
     return base.corrections + ([] if base.kind == "answers" else read_log(log))
 
 

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 
 from seq2seq_cli.bot.bot import Bot
+from seq2seq_cli.bot.engines.torch_engine import load_network
 from seq2seq_cli.bot.model import Model
-from seq2seq_cli.bot.torch_engine import load_network
 from seq2seq_cli.errors import UserError
 from seq2seq_cli.evaluation.assessment import answered
 from seq2seq_cli.evaluation.likelihood import fit
@@ -24,7 +24,7 @@ from seq2seq_cli.training.optimizer import schedule
 from seq2seq_cli.training.progress import Observer, Status
 from seq2seq_cli.training.recipes import RECIPES
 from seq2seq_cli.training.starting import Start
-from seq2seq_cli.training.tensorboard import log_to_tensorboard
+from seq2seq_cli.training.tensorboard import log_to_tensorboard, require_tensorboard
 from seq2seq_cli.training.trainer import Trainer
 from seq2seq_cli.training.validation import Validator
 from seq2seq_cli.training.workers import Workers, is_leader
@@ -38,6 +38,8 @@ class Loop:
     ) -> None:
         plan, encoded, self.checkpoint, self._state = start
         self.progress = self._state.progress
+        if plan.training.tensorboard:
+            require_tensorboard()
         self._plan, self._training, self._dataset = plan, plan.training, encoded.dataset
         self._folder, self._workers, self._observer = folder, workers, observer
         self._recipe = RECIPES[plan.kind](self._dataset, observer)

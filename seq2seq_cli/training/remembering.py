@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from seq2seq_cli.bot.recall import Texts
+from seq2seq_cli.bot.recall.recall import Texts
 from seq2seq_cli.checkpoint.container import Arrays, in_group, prefixed
 from seq2seq_cli.checkpoint.schema import Checkpoint
 from seq2seq_cli.corpus.dialogue import Pair

@@ -92,7 +92,8 @@ def _changed_plan(
         after["training.enough_steps"] = min(round(steps), 10**12)
     for key, value in after.items():
         if key not in PATH_KEYS and value != (old := before.get(key, value)):
-            observer.note(f"{key} changes from {old} to {value}.".replace("None", "unset"))
+            was, now = ("unset" if one is None else one for one in (old, value))
+            observer.note(f"{key} changes from {was} to {now}.")
     if not after.get("data.train"):
         raise UserError(f"{folder.config} is missing, so name the run's corpus with --data.")
     return as_plan(after)

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional as F
 
-from seq2seq_cli.bot.recall import Texts
-from seq2seq_cli.bot.scorer import Scorer
+from seq2seq_cli.bot.recall.recall import Texts
+from seq2seq_cli.bot.recall.scorer import Scorer
 from seq2seq_cli.checkpoint.container import Arrays, in_group, prefixed
 from seq2seq_cli.model.fast.ops import dropout
 from seq2seq_cli.text.phrases import Phrases, phrases, places

@@ -20,7 +20,7 @@ from seq2seq_cli.training import resuming, run_folder, starting
 from seq2seq_cli.training.loop import Loop
 from seq2seq_cli.training.progress import Observer
 from seq2seq_cli.training.tensorboard import require_tensorboard
-from seq2seq_cli.training.workers import choose_device, is_leader, joined
+from seq2seq_cli.training.workers import choose_device, is_leader, process_group
 
 BUNDLED_RECIPE = BUNDLE / "configs" / "smalltalk.yaml"
 
@@ -57,6 +57,8 @@ def train(
     if not (config or asked or overwrite):
         resume = True  # a bare `seq2seq train` picks up the bundled bot where it was left
     asked = overridden(read_settings(config) if config else {}, asked)
+    if asked.get("training.tensorboard"):
+        require_tensorboard()
     corpus = asked.get("data.train")
     name = corpus[0].resolve().name if corpus else BUNDLED_RECIPE.name
     home = RunFolder(asked.get("output") or RUNS / (name.partition(".")[0] or "bot"))
@@ -99,9 +101,7 @@ def _run(
     start: starting.Start, folder: RunFolder, observer: Observer, started: float, is_resumed: bool
 ) -> None:
     observer.planned(start.plan)
-    if start.plan.training.tensorboard:
-        require_tensorboard()
-    with joined(choose_device(start.plan.training.device)) as workers:
+    with process_group(choose_device(start.plan.training.device)) as workers:
         loop = Loop(start, folder, workers, observer, started)
         if is_resumed:
             observer.note(f"Resuming from step {loop.progress.step:,}.")

@@ -73,7 +73,7 @@ class Workers:
 
 
 @contextmanager
-def joined(device: torch.device) -> Iterator[Workers]:
+def process_group(device: torch.device) -> Iterator[Workers]:
     """On leaving, the device's random numbers are as the caller had them."""
     borrowed = [] if device.type == "cpu" else [device.index or 0]
     with torch.random.fork_rng(borrowed, device_type=device.type):

@@ -167,3 +167,16 @@ def test_the_real_embedder_understands_new_wordings(seq2seq, write_pairs, outer_
     ]
     assert [reply["reply"] for reply in replies[:3]] == [*FAQ.values(), "Ten euros."]
     assert replies[3]["fallback"]
+
+
+def test_a_folders_embedder_is_prepared_once_and_again_when_it_changes(
+    tiny_embedder, notes, tmp_path, monkeypatch
+):
+    folder = shutil.copytree(tiny_embedder, tmp_path / "own")
+    assert not fetch_embedder(str(folder), notes)["reads_first_token"]
+    with monkeypatch.context() as patch:
+        patch.delattr("seq2seq_cli.training.embedders.fetching._prepared")
+        assert not fetch_embedder(str(folder), notes)["reads_first_token"]
+    (folder / "1_Pooling").mkdir()
+    (folder / "1_Pooling/config.json").write_text('{"pooling_mode_cls_token": true}')
+    assert fetch_embedder(str(folder), notes)["reads_first_token"]

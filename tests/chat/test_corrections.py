@@ -65,4 +65,5 @@ def test_the_command_tunes_this_model_into_a_free_folder(tmp_path, monkeypatch, 
     for name in ("config.yaml", "best.safetensors", file):
         (run / name).touch()
     paths = [Path(word) for word in shlex.split(training_command(run / file))[3::2]]
-    assert paths == [Path(base), run / "corrections.jsonl", Path(output)]
+    log = "copy.corrections.jsonl" if file == "copy.safetensors" else "corrections.jsonl"
+    assert paths == [Path(base), run / log, Path(output)]

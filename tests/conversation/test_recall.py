@@ -186,3 +186,16 @@ def test_a_vague_prompt_gets_a_stock_reply_and_not_one_that_needs_a_story(write_
     settings = QUICK | {"embedder": "none"}
     bot = Bot.load(train(write_pairs("a.csv", pairs), tmp_path / "run", settings=settings).folder)
     assert bot.reply("ok").text == "Good."
+
+
+def test_a_small_chat_is_not_learnt_by_heart_and_a_question_bot_points_the_way(tmp_path, notes):
+    rng, chat = random.Random(1), tmp_path / "chat.txt"
+    turns = [" ".join(rng.sample(THINGS + PEOPLE, 4)) for _ in range(300)]
+    talks = (" __eou__ ".join([*turns[at : at + 6], "\n"]) for at in range(0, 300, 6))
+    chat.write_text("".join(talks))
+    train(chat, tmp_path / "auto", settings={"embedder": "none"}, observer=notes)
+    assert "--set kind=conversation" in notes.text
+    run = train(chat, tmp_path / "talk", settings={"kind": "conversation", "embedder": "none"})
+    assert run.history[-1]["train_perplexity"] > 2
+    replies = Bot.load(run.folder).replies(" ".join(rng.sample(THINGS, 3)) for _ in range(20))
+    assert sum(reply.text in turns for reply in replies) >= 18

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from seq2seq_cli import Bot, UserError, evaluate, train
-from seq2seq_cli.bot.torch_engine import load_network
+from seq2seq_cli.bot.engines.torch_engine import load_network
 from seq2seq_cli.corpus.dialogue import Pair
 from seq2seq_cli.evaluation.metrics import ReplyScorer
 from seq2seq_cli.model.fast.packing import Sequences

@@ -8,8 +8,8 @@ from torch.nn.utils.rnn import pad_sequence
 from torch.testing import assert_close
 
 from seq2seq_cli import EncoderRNN, LuongAttnDecoderRNN
-from seq2seq_cli.bot.onnx_engine import onnx_engine
-from seq2seq_cli.bot.torch_engine import torch_engine
+from seq2seq_cli.bot.engines.onnx_engine import onnx_engine
+from seq2seq_cli.bot.engines.torch_engine import torch_engine
 from seq2seq_cli.model.fast.packing import Sequences
 from seq2seq_cli.search.beam import beam_search
 from seq2seq_cli.search.rules import Rules

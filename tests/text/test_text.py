@@ -5,8 +5,9 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from seq2seq_cli.text.display import one_line, shortened
 from seq2seq_cli.text.noise import mistyped
-from seq2seq_cli.text.normalize import gist, one_line, shortened, words
+from seq2seq_cli.text.normalize import gist, words
 from seq2seq_cli.text.segmenters import learn_segmenter, load_segmenter
 from seq2seq_cli.text.spacing import has_spaced_punctuation, natural
 from seq2seq_cli.text.special import END, SPECIAL_IDS, TURN, UNKNOWN

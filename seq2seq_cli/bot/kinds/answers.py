@@ -75,7 +75,7 @@ class AnswersResponder(Responder):
             found = self.model.memory.search([turns[-1][-MOST_CHARACTERS:] for turns in batch])
             if weight:
                 votes = self.votes(batch, found)
-                found = [joined(*both, weight) for both in zip(found, votes, strict=True)]
+                found = [with_votes(*both, weight) for both in zip(found, votes, strict=True)]
             yield from map(self._in_order, batch, found)
 
     def _in_order(self, context: Turns, matches: list[Match]) -> Iterator[_Choice]:
@@ -125,7 +125,7 @@ class AnswersResponder(Responder):
         return choice.proposal(answer)
 
 
-def joined(matches: list[Match], votes: list[float], weight: float) -> list[Match]:
+def with_votes(matches: list[Match], votes: list[float], weight: float) -> list[Match]:
     scored = (
         Match(topic, (1 - weight) * score + weight * vote, evidence, question)
         for (topic, score, evidence, question), vote in zip(matches, votes, strict=True)

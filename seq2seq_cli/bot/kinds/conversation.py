@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from seq2seq_cli.bot.kinds.compose import ComposeResponder
 from seq2seq_cli.bot.kinds.responder import Proposal
 from seq2seq_cli.bot.model import Turns
-from seq2seq_cli.bot.pool import Pool
-from seq2seq_cli.bot.staleness import staleness
+from seq2seq_cli.bot.recall.pool import Pool
+from seq2seq_cli.bot.recall.staleness import staleness
 from seq2seq_cli.search.protocol import Hypothesis
-from seq2seq_cli.search.ranking import is_taught, mean_probability
+from seq2seq_cli.search.ranking import is_dominant, mean_probability
 from seq2seq_cli.search.rules import Rules
 from seq2seq_cli.settings.schema import Strategy
 from seq2seq_cli.text.tokenizer import Rows
@@ -69,7 +69,7 @@ class ConversationResponder(ComposeResponder):
         if not self._varies_replies:
             return hypotheses
         is_stale = staleness(turns)
-        return sorted(hypotheses, key=lambda h: not is_taught(h) and is_stale(self._text(h)))
+        return sorted(hypotheses, key=lambda h: not is_dominant(h) and is_stale(self._text(h)))
 
     def _confidence(self, hypothesis: Hypothesis, text: str) -> float:
         return mean_probability(hypothesis)

@@ -43,7 +43,8 @@ def choose_embedder(
             raise UserError(f"{error} {advice}") from None
         name, parts = _at_hand(base, RunFolder(draft["output"]))
         instead = "the one that the old bot has" if parts else "none, so it will understand less"
-        observer.note(f"{error}\nTraining with {instead}. Once it can be reached, train again.")
+        advice = "Once it can be reached, train again with --overwrite."
+        observer.note(f"{error}\nTraining with {instead}. {advice}")
     draft.choose(embedder=name)
     return parts
 

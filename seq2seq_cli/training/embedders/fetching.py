@@ -1,5 +1,6 @@
 """An embedder from a folder or the Hugging Face hub. Only the model's name is ever sent."""
 
+import hashlib
 import io
 import json
 from collections.abc import Callable, Collection
@@ -18,6 +19,7 @@ from seq2seq_cli.training.progress import Observer
 
 _WEIGHTS = ("model.safetensors", "onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _POOLING = "1_Pooling/config.json"
+_DESCRIPTIONS = ("tokenizer.json", "config.json", _POOLING)
 _PATIENCE_SECONDS = 5
 
 
@@ -26,25 +28,34 @@ class Unreachable(UserError):
 
 
 def fetch_embedder(name: str, observer: Observer) -> Arrays:
-    """One from the hub is kept in the hub's cache, ready to use, and needs no network again."""
-    if Path(name).is_dir():
-        return _prepared(Path(name), observer)
-    if Path(name).is_absolute():
+    """It is kept in the hub's cache, ready to use, and needs no network or conversion again."""
+    is_folder = (folder := Path(name)).is_dir()
+    if folder.is_absolute() and not is_folder:
         raise UserError(f"embedder: there is no folder {name}.")
-    kept = huggingface_hub.cached_assets_path("seq2seq", name, "1") / "embedder.safetensors"
+    key = _fingerprint(folder) if is_folder else name
+    kept = huggingface_hub.cached_assets_path("seq2seq", key, "1") / "embedder.safetensors"
     try:
         return read_contents(kept).arrays
     except UserError:  # missing or damaged
-        parts = _prepared(_download(name, observer), observer)
+        parts = _prepared(folder if is_folder else _download(name, observer), observer)
     write_contents(kept, {}, parts)
     return parts
+
+
+def _fingerprint(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for file in (folder / name for name in (*_WEIGHTS, *_DESCRIPTIONS)):
+        if file.is_file():
+            with file.open("rb") as content:
+                digest.update(hashlib.file_digest(content, "sha256").digest())
+    return digest.hexdigest()[:32]
 
 
 def _download(name: str, observer: Observer) -> Path:
     try:
         listing = huggingface_hub.model_info(name, timeout=_PATIENCE_SECONDS)
         present = {file.rfilename for file in listing.siblings or ()}
-        wanted = [_weights_among(present, name), "tokenizer.json", "config.json", _POOLING]
+        wanted = [_weights_among(present, name), *_DESCRIPTIONS]
         observer.note(f"Downloading {name}, once.")
         bar = _reporting_bar(lambda done, total: observer.working("Downloading", done, total))
         paths = [

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seq2seq_cli.bot.bot import Bot
-from seq2seq_cli.bot.kinds.answers import AnswersResponder, joined
+from seq2seq_cli.bot.kinds.answers import AnswersResponder, with_votes
 from seq2seq_cli.bot.memory import Memory
 from seq2seq_cli.bot.model import Model
 from seq2seq_cli.bot.topics import Topics
@@ -95,7 +95,9 @@ class AnswersRecipe(Recipe):
         return bot.checkpoint.learnt.model_copy(update={"network_weight": weight})
 
     def verdict(self, bot: Bot) -> Iterator[str]:
-        return verdict(bot)
+        yield from verdict(bot)
+        if self.dataset.has_long_dialogues and not self.dataset.has_few_replies:
+            yield "This corpus is talk. For a bot that always joins in: --set kind=conversation"
 
 
 def _earned_weight(responder: AnswersResponder, pairs: Sequence[Pair]) -> float:
@@ -107,7 +109,7 @@ def _earned_weight(responder: AnswersResponder, pairs: Sequence[Pair]) -> float:
 
     @cache
     def is_right(weight: float) -> NDArray[np.bool_]:
-        best = (joined(*both, weight)[0].topic for both in zip(found, votes, strict=True))
+        best = (with_votes(*both, weight)[0].topic for both in zip(found, votes, strict=True))
         return np.array([ours == theirs for ours, theirs in zip(best, wanted, strict=True)])
 
     [(_, by_guessing)] = Counter(wanted).most_common(1)

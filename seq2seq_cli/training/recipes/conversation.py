@@ -23,6 +23,8 @@ from seq2seq_cli.training.remembering import memorable, with_memory
 from seq2seq_cli.training.vocabulary import choose_vocabulary
 from seq2seq_cli.training.workers import is_leader
 
+_FEWEST_EPOCHS = 4
+
 
 class ConversationRecipe(Recipe):
     description = "a conversation bot: it gives the most fitting reply that it recalls or writes"
@@ -55,6 +57,11 @@ class ConversationRecipe(Recipe):
         return checkpoint
 
     def choose_training(self, draft: Draft, epoch: Epoch, speed: float) -> None:
+        is_small = self.dataset.held_out and epoch.pairs < SMALL_CORPUS
+        is_settled = self.base or draft.counts_steps or draft["training.learn_every_pair"]
+        if is_small and draft["data.keep_text"] and not is_settled:
+            # A network that knew these by heart would be sure of them after any prompt.
+            draft.choose("training", max_epochs=max(_FEWEST_EPOCHS, epoch.pairs // 400))
         choose_for_writing(draft, epoch, speed * (0.65 if self._embedder else 1))  # reading
 
     def calibrate(self, bot: Bot, held_out: Sequence[Pair]) -> Learnt:

@@ -12,7 +12,8 @@ from seq2seq_cli.bot.topics import Topics
 from seq2seq_cli.corpus.dialogue import Pair
 from seq2seq_cli.evaluation.answers import answer_figures, confusions, left_out_trials
 from seq2seq_cli.evaluation.assessment import answered
-from seq2seq_cli.text.normalize import context_key, shortened
+from seq2seq_cli.text.display import shortened
+from seq2seq_cli.text.normalize import context_key
 
 _NAMED = 3
 _FEWEST_MEASURED = 20

@@ -10,7 +10,7 @@ from seq2seq_cli.corpus.readers.source import NotACorpus, Source
 from seq2seq_cli.corpus.readers.speakers import take_turns
 from seq2seq_cli.corpus.readers.times import DATE, TIME
 from seq2seq_cli.corpus.readers.words import asks
-from seq2seq_cli.text.normalize import one_line
+from seq2seq_cli.text.display import one_line
 
 
 class _Sign(NamedTuple):

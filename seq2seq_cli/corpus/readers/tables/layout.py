@@ -20,7 +20,8 @@ from seq2seq_cli.corpus.readers.speakers import take_turns
 from seq2seq_cli.corpus.readers.times import DATE, TIME
 from seq2seq_cli.corpus.readers.words import SMALL_TALK
 from seq2seq_cli.settings.schema import DataSettings
-from seq2seq_cli.text.normalize import one_line, words
+from seq2seq_cli.text.display import one_line
+from seq2seq_cli.text.normalize import words
 
 _LOWEST_HEADER = 20
 _LABEL = re.compile(r"\w+( \w+)?")

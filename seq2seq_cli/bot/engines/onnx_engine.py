@@ -1,6 +1,6 @@
 """Running the network's exported graphs in ONNX Runtime."""
 
-from seq2seq_cli.bot.engine import Engine, Function
+from seq2seq_cli.bot.engines.engine import Engine, Function
 from seq2seq_cli.checkpoint.container import Arrays, in_group, prefixed
 from seq2seq_cli.errors import UserError
 from seq2seq_cli.text.onnx_session import open_session

@@ -7,13 +7,13 @@ from operator import itemgetter
 import numpy as np
 from numpy.typing import NDArray
 
-from seq2seq_cli.bot import weighing
 from seq2seq_cli.bot.kinds.responder import Proposal
 from seq2seq_cli.bot.model import Model, Turns
-from seq2seq_cli.bot.recall import Found
-from seq2seq_cli.bot.staleness import staleness
+from seq2seq_cli.bot.recall import weighing
+from seq2seq_cli.bot.recall.recall import Found
+from seq2seq_cli.bot.recall.staleness import staleness
 from seq2seq_cli.search.protocol import Hypothesis
-from seq2seq_cli.search.ranking import is_taught, mean_probability
+from seq2seq_cli.search.ranking import is_dominant, mean_probability
 from seq2seq_cli.settings.schema import DecodingSettings
 from seq2seq_cli.text.normalize import context_key
 
@@ -71,7 +71,7 @@ class Pool:
                     is_taught=text == lesson,
                     source="recalled" if text in (lesson, *found.replies) else "written",
                 )
-                order = text != lesson, not is_taught(one), is_stale(text), -score
+                order = text != lesson, not is_dominant(one), is_stale(text), -score
                 rows.append((order, proposal))
             return [proposal for _, proposal in sorted(rows, key=itemgetter(0))]
 

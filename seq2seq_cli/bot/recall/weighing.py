@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seq2seq_cli.bot.model import Turns
-from seq2seq_cli.bot.recall import Evidence
-from seq2seq_cli.bot.staleness import RECENT_TURNS
+from seq2seq_cli.bot.recall.recall import Evidence
+from seq2seq_cli.bot.recall.staleness import RECENT_TURNS
 from seq2seq_cli.text.normalize import words
 
 _PRECEDENT, _CONSENSUS, _INFORMATION = 22.0, 21.5, 0.38

@@ -2,7 +2,7 @@
 
 import torch
 
-from seq2seq_cli.bot.engine import Array, Engine, Function
+from seq2seq_cli.bot.engines.engine import Array, Engine, Function
 from seq2seq_cli.checkpoint.schema import Checkpoint
 from seq2seq_cli.model.inference import Encode, Step
 from seq2seq_cli.model.network import Seq2Seq

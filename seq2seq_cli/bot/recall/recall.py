@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from seq2seq_cli.bot.scorer import Scorer
+from seq2seq_cli.bot.recall.scorer import Scorer
 from seq2seq_cli.bot.threads import one_thread
 from seq2seq_cli.checkpoint.container import Arrays, in_group
 from seq2seq_cli.corpus.dialogue import Pair

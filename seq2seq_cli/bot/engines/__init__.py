@@ -1,0 +1,1 @@
+"""Running the network: in ONNX Runtime, or in torch."""

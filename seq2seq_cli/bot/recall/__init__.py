@@ -1,0 +1,1 @@
+"""How a conversation bot finds and ranks the replies that it remembers."""
