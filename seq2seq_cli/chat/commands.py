@@ -125,16 +125,16 @@ def _tokens(session: Session, _: str) -> str:
 
 def _attention(session: Session, name: str) -> str:
     attention = session.conversation.last_reply.attention
-    if not session.conversation.bot.checkpoint.uses_network:
-        raise UserError("This bot answers from its memory alone. /best shows what it matched.")
     if attention is None:
         raise UserError("This model has no attention: it was trained with model.attention=none.")
+    is_idle = not session.conversation.bot.checkpoint.uses_network
+    remark = "\nThis network had no say in the reply. /best shows what the memory found." * is_idle
     if not name:
-        return heat_map(attention, shutil.get_terminal_size().columns)
+        return heat_map(attention, shutil.get_terminal_size().columns) + remark
     from seq2seq_cli.chat.picture import save_picture  # matplotlib is slow to import
 
     save_picture(attention, path := _path(name))
-    return f"Wrote {path}."
+    return f"Wrote {path}.{remark}"
 
 
 def _save(session: Session, name: str) -> str:

@@ -5,7 +5,6 @@ from itertools import chain, filterfalse, islice
 from operator import itemgetter
 
 import numpy as np
-from numpy.typing import NDArray
 
 from seq2seq_cli.bot.kinds.responder import Proposal
 from seq2seq_cli.bot.model import Model, Turns
@@ -34,13 +33,15 @@ class Pool:
     def recalled(self, decoding: DecodingSettings) -> list[list[str]]:
         """For each conversation, the few replies that the memory thinks best."""
         encode, count = self._model.tokenizer.vocabulary.encode, decoding.candidates
+        recall = self._model.recall
 
         def fits(text: str) -> bool:
             return decoding.min_tokens <= len(encode([text])[0]) <= decoding.max_tokens
 
         def best(turns: Turns, found: Found, lesson: str | None) -> list[str]:
             texts = list(dict.fromkeys(found.replies))
-            order = np.argsort(-self._by_memory(turns, found, texts), kind="stable")
+            evidence = recall.evidence(found, texts, recall.vectors(texts))
+            order = np.argsort(-weighing.by_memory(evidence, turns, texts), kind="stable")
             usable = filter(fits, filterfalse(staleness(turns), (texts[at] for at in order)))
             return [*filter(None, [lesson]), *islice(usable, count or _USUAL_RECALLED)]
 
@@ -52,6 +53,8 @@ class Pool:
         conversations, everything = [*self._conversations, ()], list(dict.fromkeys(chain(*choices)))
         *scored, alone = self._model.scored(conversations, [*choices, everything], _SCORED_TOKENS)
         priors = {one.ids: one.log_prob for one in alone}
+        recall = self._model.recall
+        vectors = dict(zip(everything, recall.vectors(everything), strict=True))
 
         def rank(
             turns: Turns,
@@ -60,7 +63,8 @@ class Pool:
             texts: Sequence[str],
             own: list[Hypothesis],
         ) -> list[Proposal]:
-            scores = self._by_memory(turns, found, texts)
+            evidence = recall.evidence(found, texts, np.stack([vectors[text] for text in texts]))
+            scores = weighing.by_memory(evidence, turns, texts)
             scores += [weighing.by_network(one.log_prob, priors[one.ids]) for one in own]
             is_stale, rows = staleness(turns), []
             for text, one, score in zip(texts, own, scores.tolist(), strict=True):
@@ -76,6 +80,3 @@ class Pool:
             return [proposal for _, proposal in sorted(rows, key=itemgetter(0))]
 
         return list(map(rank, self._conversations, self._found, self._lessons, choices, scored))
-
-    def _by_memory(self, turns: Turns, found: Found, texts: Sequence[str]) -> NDArray[np.float64]:
-        return weighing.by_memory(self._model.recall.evidence(found, texts), turns, texts)

@@ -98,8 +98,7 @@ class Recall:
             found += map(self._found, prompts, np.stack([last, earlier], axis=1), codes, scores)
         return found
 
-    def evidence(self, found: Found, replies: Sequence[str]) -> Evidence:
-        vectors = self.vectors(replies)
+    def evidence(self, found: Found, replies: Sequence[str], vectors: Vectors) -> Evidence:
         rows = np.array([self.texts.rows.get(reply, -1) for reply in replies])
         codes = self._codes[rows]
         with one_thread():
