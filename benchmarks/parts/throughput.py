@@ -74,7 +74,7 @@ def measure_ours(bench: Bench) -> Results:
     }
     gigaflops = {
         precision: probe("matmul", precision=precision, repeats=3 * bench.scale.repeats).answer
-        for precision in ("float32", "bfloat16")
+        for precision in bench.peer.precisions
     }
     return {"speeds": speeds, "gigaflops": gigaflops}
 
