@@ -3,14 +3,25 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from threading import current_thread
-from typing import TypeVar
+from functools import cached_property
+from threading import RLock, current_thread
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-CORES = os.cpu_count() or 1
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _WORKER = "seq2seq-worker"
+_BUILDING = RLock()
+
+
+class built_once(cached_property[T]):
+    """Since Python 3.12, threads that meet at a `cached_property` each build their own."""
+
+    def __get__(self, instance: Any, owner: type[Any] | None = None) -> T:  # type: ignore[override]
+        with _BUILDING:
+            value: T = super().__get__(instance, owner)
+            return value
 
 
 def side_by_side(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:

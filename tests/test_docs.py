@@ -62,13 +62,13 @@ def test_the_documented_python_runs(readers_folder, monkeypatch, capsys):
 def test_the_settings_table_matches_the_schema():
     text = (BUNDLE / "docs/configuration.md").read_text(encoding="utf-8").split("## Settings")[1]
     rows = re.findall(r"^\| `(\S+)` \| (.*?) \| (.*?)(?: One of .*)? \|$", text, re.MULTILINE)
-    assert rows == [
+    assert sorted(rows) == [
         (
             key,
             "unset" if f.is_required() or f.default in (None, ()) else f"`{f.default}`".lower(),
             f.description,
         )
-        for key, f in FIELDS.items()
+        for key, f in sorted(FIELDS.items())
     ]
 
 

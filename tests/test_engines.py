@@ -9,12 +9,15 @@ import numpy as np
 import onnx
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
 from seq2seq_cli import Bot, UserError, train
 from seq2seq_cli.bot.engines.onnx_engine import onnx_engine
 from seq2seq_cli.bot.engines.torch_engine import torch_engine
 from seq2seq_cli.checkpoint import storage
 from seq2seq_cli.checkpoint.container import as_array
+from seq2seq_cli.corpus.batches import batches_by_area
 from seq2seq_cli.files import BUNDLE
 from seq2seq_cli.text.special import END
 from seq2seq_cli.training.export import graphs
@@ -90,3 +93,11 @@ def test_the_answering_install_asks_for_the_same_versions():
     project = tomllib.loads((BUNDLE / "pyproject.toml").read_text())["project"]
     _, *requirements = (BUNDLE / "requirements-answering.txt").read_text().splitlines()
     assert requirements and set(requirements) < set(project["dependencies"])
+
+
+@given(st.lists(st.integers(1, 300), min_size=1), st.integers(1, 9))
+def test_no_batch_for_scoring_outgrows_its_area_unless_one_row_does(lengths, most_rows):
+    batches = list(batches_by_area(lengths := np.array(lengths), most_rows, 200))
+    assert sorted(np.concatenate(batches)) == list(range(len(lengths)))
+    for batch in batches:
+        assert len(batch) == 1 or len(batch) <= min(most_rows, 200 / lengths[batch].max())

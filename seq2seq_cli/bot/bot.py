@@ -32,6 +32,7 @@ RESPONDERS: dict[Kind, type[Responder]] = {
 }
 _BUILT_IN = ("kind", "embedder", "vocabulary.", "model.", "data.context_turns", "data.max_prompt")
 _PROMPTS_AT_ONCE = 32
+_WIDEST_SIDE_BY_SIDE = 64  # a wider search on every core would take too much memory
 _NEAR_MISS = 0.25  # of the threshold
 
 
@@ -85,7 +86,8 @@ class Bot:
         if not (isinstance(n_best, int) and n_best >= 1):
             raise UserError(f"n_best is {n_best!r}, but should be a whole number from 1.")
         conversations = list(map(_as_turns, prompts))
-        if len(conversations) < 2:
+        width = max(n_best, self.decoding.beam_size, self.decoding.candidates or 0)
+        if len(conversations) < 2 or width > _WIDEST_SIDE_BY_SIDE:
             return self._replies(conversations, n_best) if conversations else []
         # Like lengths waste least on padding, and with the longest first the cores end together.
         order = sorted(range(len(conversations)), key=lambda at: -len(conversations[at][-1]))

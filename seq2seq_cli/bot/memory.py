@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 from seq2seq_cli.bot.threads import one_thread
 from seq2seq_cli.bot.topics import Topics
 from seq2seq_cli.checkpoint.container import Arrays
+from seq2seq_cli.parallel import built_once
 from seq2seq_cli.text.embedder import Embedder, Vectors
 from seq2seq_cli.text.word_index import WordIndex
 
@@ -51,11 +51,11 @@ class Memory:
         # Of a similarity; the embedder's cosine is the rest.
         self.spelling_share = float(parts["spelling_share"]) if embedder else 1.0
 
-    @cached_property
+    @built_once
     def _vectors(self) -> Vectors | None:
         return self.parts["vectors"].astype(np.float32) if self.embedder else None
 
-    @cached_property
+    @built_once
     def words(self) -> WordIndex:
         return WordIndex(self.topics.texts)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
 from itertools import chain
 
 from seq2seq_cli.bot.engines.engine import Engine
@@ -12,6 +11,7 @@ from seq2seq_cli.bot.recall.recall import Recall
 from seq2seq_cli.bot.topics import Topics
 from seq2seq_cli.checkpoint.schema import Checkpoint
 from seq2seq_cli.corpus.dialogue import Pair, recent
+from seq2seq_cli.parallel import built_once
 from seq2seq_cli.search.protocol import Hypothesis
 from seq2seq_cli.search.utf8 import Utf8Machine
 from seq2seq_cli.text.embedder import Embedder
@@ -28,7 +28,7 @@ class Model:
         self.checkpoint = checkpoint
         self.tokenizer = checkpoint.tokenizer
 
-    @cached_property
+    @built_once
     def engine(self) -> Engine:
         if self.checkpoint.graph:
             return onnx_engine(self.checkpoint.graph, self.checkpoint.weights)
@@ -36,16 +36,16 @@ class Model:
 
         return torch_engine(load_network(self.checkpoint))
 
-    @cached_property
+    @built_once
     def utf8_machine(self) -> Utf8Machine:
         return Utf8Machine(self.tokenizer.vocabulary.pieces)
 
-    @cached_property
+    @built_once
     def memory(self) -> Memory:
         """A question bot's."""
         return Memory(Topics(self.checkpoint.examples), self._embedder(), self.checkpoint.memory)
 
-    @cached_property
+    @built_once
     def recall(self) -> Recall:
         """A conversation bot's memory."""
         return Recall(self.checkpoint.examples, self._embedder(), self.checkpoint.memory)

@@ -18,7 +18,7 @@ from seq2seq_cli.cli.options import (
     load_bot,
     model_and_settings,
 )
-from seq2seq_cli.cli.output import notice, print_json
+from seq2seq_cli.cli.output import explained, notice, print_json
 from seq2seq_cli.errors import UserError
 from seq2seq_cli.text.display import one_line, printable
 
@@ -95,8 +95,8 @@ def _chat_in_terminal(model_file: Path, settings: dict[str, Any], show: Show, n_
         try:
             if result := obey(session, line):
                 print(printable(result), flush=True)
-        except (UserError, OSError) as error:
-            notice(one_line(str(error)))
+        except (UserError, OSError, ModuleNotFoundError) as error:
+            notice(one_line(explained(error)))
 
     def load() -> Respond:
         bot = load_bot(model_file, settings)

@@ -8,7 +8,7 @@ import typer
 
 from seq2seq_cli import __version__
 from seq2seq_cli.cli import chat, evaluate, init, inspect, serve, train
-from seq2seq_cli.cli.output import notice
+from seq2seq_cli.cli.output import explained, notice
 from seq2seq_cli.errors import UserError
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -44,10 +44,6 @@ def main() -> None:
     try:
         # On Windows, typer would expand *, ? and $NAME, in a prompt too.
         app(prog_name="seq2seq", windows_expand_args=False)
-    except (UserError, OSError) as error:
-        notice(str(error))
-        sys.exit(2)
-    except ModuleNotFoundError as error:
-        missing = (error.name or "").partition(".")[0]
-        notice(f"{missing} is not installed. This needs all of seq2seq: see its README.")
+    except (UserError, OSError, ModuleNotFoundError) as error:
+        notice(explained(error))
         sys.exit(2)

@@ -17,3 +17,10 @@ def notice(message: str) -> None:
 def print_json(value: object, indent: int | None = None) -> None:
     text = json.dumps(value, ensure_ascii=False, indent=indent)
     print(_UNESCAPED_CONTROL.sub(lambda code: f"\\u{ord(code[0]):04x}", text), flush=True)
+
+
+def explained(error: Exception) -> str:
+    if isinstance(error, ModuleNotFoundError):
+        missing = (error.name or "").partition(".")[0]
+        return f"{missing} is not installed. This needs all of seq2seq: see its README."
+    return str(error)

@@ -1,6 +1,6 @@
 """Token ids in bulk, and their grouping into batches."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Self, TypeVar
@@ -59,6 +59,14 @@ def batches_by_tokens(lengths: Indices, budget: int, order: Indices | None = Non
 
 def batches_by_rows(lengths: Indices, size: int, order: Indices | None = None) -> list[Indices]:
     return np.split(_shortest_first(lengths, order), range(size, len(lengths), size))
+
+
+def batches_by_area(lengths: Indices, most_rows: int, area: int) -> Iterator[Indices]:
+    """The longest first, and at most `area` tokens a batch once it is padded."""
+    rows = np.argsort(-lengths, kind="stable")
+    while len(rows):
+        batch, rows = np.split(rows, [min(most_rows, max(1, area // lengths[rows[0]]))])
+        yield batch
 
 
 def _shortest_first(lengths: Indices, order: Indices | None) -> Indices:

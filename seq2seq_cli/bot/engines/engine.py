@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from seq2seq_cli.corpus.batches import batches_by_rows, padded
+from seq2seq_cli.corpus.batches import batches_by_area, padded
 from seq2seq_cli.parallel import side_by_side
 from seq2seq_cli.search.protocol import Ids, LogProbs
 from seq2seq_cli.text.special import START
@@ -15,7 +15,7 @@ from seq2seq_cli.text.tokenizer import Rows
 Array = NDArray[Any]
 Function = Callable[..., Sequence[Array]]
 
-_ROWS_AT_ONCE = 128
+_ROWS_AT_ONCE, _TOKENS_AT_ONCE = 128, 8192
 # Prompts are padded to a multiple of this. A CPU then adds up in the same order in any batch.
 _LANES = 8
 
@@ -65,7 +65,8 @@ class Engine(NamedTuple):
         def score_batch(batch: Ids) -> NDArray[np.float64]:
             return self._score([prompts[at] for at in batch], [replies[at] for at in batch])
 
-        batches = batches_by_rows(np.array([len(prompt) for prompt in prompts]), _ROWS_AT_ONCE)
+        lengths = np.array([len(prompt) for prompt in prompts])
+        batches = list(batches_by_area(lengths, _ROWS_AT_ONCE, _TOKENS_AT_ONCE))
         scores = np.empty(len(prompts))
         scores[np.concatenate(batches)] = np.concatenate(list(side_by_side(score_batch, batches)))
         return scores

@@ -45,7 +45,9 @@ class GRU(nn.GRU):
         h_gates, h_n = linear(h, w_hidden, b_hidden).split([2 * width, width], dim=1)
         reset, update = torch.sigmoid(x_gates + h_gates).split([width, width], dim=1)
         n = torch.tanh(x_n + reset * h_n)
-        return torch.add(n, update * (h.to(n.dtype) - n))  # (1 − update) n + update h
+        if torch.onnx.is_in_onnx_export():  # where lerp would become eight operations
+            return torch.add(n, update * (h - n))
+        return torch.lerp(n, h.to(n.dtype), update)  # (1 − update) n + update h
 
     def _forward_by_kernel(
         self, sequence: PackedSequence, hidden: Tensor | None

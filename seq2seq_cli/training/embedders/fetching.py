@@ -3,7 +3,9 @@
 import hashlib
 import io
 import json
+import os
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -32,13 +34,13 @@ def fetch_embedder(name: str, observer: Observer) -> Arrays:
     is_folder = (folder := Path(name)).is_dir()
     if folder.is_absolute() and not is_folder:
         raise UserError(f"embedder: there is no folder {name}.")
-    key = _fingerprint(folder) if is_folder else name
-    kept = huggingface_hub.cached_assets_path("seq2seq", key, "1") / "embedder.safetensors"
-    try:
+    key, kept = _fingerprint(folder) if is_folder else name, None
+    with suppress(UserError, OSError):  # missing or damaged
+        kept = huggingface_hub.cached_assets_path("seq2seq", key, "1") / "embedder.safetensors"
         return read_contents(kept).arrays
-    except UserError:  # missing or damaged
-        parts = _prepared(folder if is_folder else _download(name, observer), observer)
-    write_contents(kept, {}, parts)
+    parts = _prepared(folder if is_folder else _download(name, observer), observer)
+    if kept and os.access(kept.parent, os.W_OK):
+        write_contents(kept, {}, parts)
     return parts
 
 
