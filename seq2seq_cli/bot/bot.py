@@ -31,7 +31,7 @@ RESPONDERS: dict[Kind, type[Responder]] = {
     "compose": ComposeResponder,
 }
 _BUILT_IN = ("kind", "embedder", "vocabulary.", "model.", "data.context_turns", "data.max_prompt")
-_PROMPTS_AT_ONCE = 32
+_PROMPTS_AT_ONCE = 16
 _WIDEST_SIDE_BY_SIDE = 64  # a wider search on every core would take too much memory
 _NEAR_MISS = 0.25  # of the threshold
 
