@@ -1,4 +1,4 @@
-"""Large products in 8-bit integers, which take a quarter of the bytes and half the time or less."""
+"""Large products in 8-bit integers, which take a quarter of the bytes and about half the time."""
 
 import math
 
