@@ -71,7 +71,7 @@ def main(kills, work):
             )
             return [*base, "--overwrite" if is_untouched and not has_begun else "--resume"]
 
-        for _ in range(min(max(1, kills // 25), kills - done)):
+        for _ in range(min(max(2, kills // 25), kills - done)):
             for draft in folder.rglob(".*.part"):
                 draft.write_bytes(b"")  # so that an earlier kill's draft is not counted again
             with start(corpus, folder, *flags()) as child:

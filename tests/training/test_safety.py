@@ -82,24 +82,23 @@ def test_resuming_changes_nothing(learn_every_pair, sums_file, tmp_path):
 @posix_only
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_saves_and_prints_the_command_that_resumes(number, seq2seq, sums_file, tmp_path):
-    settings = SETTINGS | {"training.max_steps": 80, "training.validations": 8}
+    settings = SETTINGS | {"training.max_steps": 150, "training.validations": 20}
     command = [sys.executable, "-m", "seq2seq_cli", "train", "--data", sums_file, *flags(settings)]
     with subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8", cwd=tmp_path) as child:
         next(line for line in child.stderr if "held-out perplexity" in line)
         child.send_signal(number)
         advice = child.stderr.readlines()[-1].split()
     assert child.returncode == 128 + number and advice[0] == "seq2seq"
-    assert Bot.load(tmp_path / "runs/sums").checkpoint.step < 80
+    assert Bot.load(tmp_path / "runs/sums").checkpoint.step < 150
     seq2seq(*advice[1:])
     whole = train(sums_file, tmp_path / "whole", settings=settings)
     assert_same_weights(tmp_path / "runs/sums", whole.folder)
-    if number == signal.SIGINT:
-        assert "already trained" in seq2seq(*advice[1:]).stderr
+    assert "already trained" in seq2seq(*advice[1:]).stderr
 
 
 def test_random_kills_lose_nothing():
     script = Path(__file__).with_name("kill_at_random.py")
-    subprocess.run([sys.executable, script, "3"], check=True, timeout=600)
+    subprocess.run([sys.executable, script, "6"], check=True, timeout=600)
 
 
 def test_a_run_killed_before_its_first_save_starts_again(stopped, sums_file, tmp_path):
