@@ -59,22 +59,27 @@ class RunFolder:
         return next((file for file in (self.best, self.last) if file.is_file()), None)
 
     @classmethod
+    def around(cls, model_file: Path) -> "RunFolder | None":
+        """Its folder, if it has the name of a run's model."""
+        run = cls(model_file.parent)
+        return run if model_file in (run.best, run.last) else None
+
+    @classmethod
     def holding(cls, model_file: Path) -> "RunFolder | None":
         """The run that wrote `model_file`, unless the file has been moved out of it."""
-        run = cls(model_file.parent)
-        return run if model_file in (run.best, run.last) and run.config.is_file() else None
+        run = cls.around(model_file)
+        return run if run and run.config.is_file() else None
 
 
 def corrections_log(model_file: Path) -> Path:
     """A run's, or else the file's own, as other models may lie beside it."""
-    run = RunFolder(model_file.parent)
-    is_in_run = model_file in (run.best, run.last)
-    return run.corrections if is_in_run else model_file.with_suffix(".corrections.jsonl")
+    run = RunFolder.around(model_file)
+    return run.corrections if run else model_file.with_suffix(".corrections.jsonl")
 
 
 def model_name(model_file: Path) -> str:
-    run = RunFolder(model_file.parent)
-    return run.path.resolve().name if model_file in (run.best, run.last) else model_file.stem
+    run = RunFolder.around(model_file)
+    return run.path.resolve().name if run else model_file.stem
 
 
 def find_model(checkpoint: str | Path | None) -> Path:

@@ -35,10 +35,6 @@ class Readout(NamedTuple):
     features: Tensor  # (N, H)
     boosts: Boosts | None
 
-    def rows(self, span: slice) -> "Readout":
-        boosts = self.boosts and Boosts(self.boosts.ids[span], self.boosts.values[span])
-        return Readout(self.features[span], boosts)
-
 
 class Seq2Seq(nn.Module):
     def __init__(self, pieces: Sequence[bytes], shape: Architecture, dropout: float = 0) -> None:

@@ -69,9 +69,8 @@ class Copying(nn.Module):
         longest = matched.amax(dim=2, keepdim=True).clamp(min=1)
         cues = torch.stack([matched >= 0, matched >= 1, matched >= 2, matched == longest], dim=3)
         gates = 4 * (features @ self.gate_weight * scale + self.gate_bias)
-        scores = self.query(features).bmm(states.transpose(1, 2)) * scale + (
-            cues * gates[:, :, None]
-        ).sum(dim=3)
+        by_content = self.query(features).bmm(states.transpose(1, 2)) * scale
+        scores = by_content + (cues * gates[:, :, None]).sum(dim=3)
 
         # A token's logit l becomes log(exp l + Σ exp score), summed over the places that hold it.
         # Their sum is kept at the first such place.

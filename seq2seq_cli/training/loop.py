@@ -24,7 +24,7 @@ from seq2seq_cli.training.optimizer import schedule
 from seq2seq_cli.training.progress import Observer, Status
 from seq2seq_cli.training.recipes import RECIPES
 from seq2seq_cli.training.starting import Start
-from seq2seq_cli.training.tensorboard import log_to_tensorboard, require_tensorboard
+from seq2seq_cli.training.tensorboard import log_to_tensorboard
 from seq2seq_cli.training.trainer import Trainer
 from seq2seq_cli.training.validation import Validator
 from seq2seq_cli.training.workers import Workers, is_leader
@@ -38,8 +38,6 @@ class Loop:
     ) -> None:
         plan, encoded, self.checkpoint, self._state = start
         self.progress = self._state.progress
-        if plan.training.tensorboard:
-            require_tensorboard()
         self._plan, self._training, self._dataset = plan, plan.training, encoded.dataset
         self._folder, self._workers, self._observer = folder, workers, observer
         self._recipe = RECIPES[plan.kind](self._dataset, observer)

@@ -101,6 +101,8 @@ def _run(
     start: starting.Start, folder: RunFolder, observer: Observer, started: float, is_resumed: bool
 ) -> None:
     observer.planned(start.plan)
+    if start.plan.training.tensorboard:  # a resumed run may have it without being asked
+        require_tensorboard()
     with process_group(choose_device(start.plan.training.device)) as workers:
         loop = Loop(start, folder, workers, observer, started)
         if is_resumed:
