@@ -86,15 +86,16 @@ class Bot:
         if not (isinstance(n_best, int) and n_best >= 1):
             raise UserError(f"n_best is {n_best!r}, but should be a whole number from 1.")
         conversations = list(map(_as_turns, prompts))
-        width = max(n_best, self.decoding.beam_size, self.decoding.candidates or 0)
-        if len(conversations) < 2 or width > _WIDEST_SIDE_BY_SIDE:
+        if len(conversations) < 2:
             return self._replies(conversations, n_best) if conversations else []
         # Like lengths waste least on padding, and with the longest first the cores end together.
         order = sorted(range(len(conversations)), key=lambda at: -len(conversations[at][-1]))
         size = min(_PROMPTS_AT_ONCE, -(-len(order) // CORES))
         starts = range(0, len(order), size)
         batches = [[conversations[at] for at in order[start : start + size]] for start in starts]
-        replies = chain(*side_by_side(partial(self._replies, n_best=n_best), batches))
+        width = max(n_best, self.decoding.beam_size, self.decoding.candidates or 0)
+        run_all = side_by_side if width <= _WIDEST_SIDE_BY_SIDE else map
+        replies = chain(*run_all(partial(self._replies, n_best=n_best), batches))
         return [reply for _, reply in sorted(zip(order, replies, strict=True))]
 
     def another_reply(self, turns: Turns, avoid: Collection[str]) -> Reply | None:

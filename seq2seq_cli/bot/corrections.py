@@ -1,7 +1,7 @@
 """Replies that a bot's owner has taught it in the chat.
 
-A run logs them, so that they outlast training it again. A question bot's model file takes them in
-at once, and hands them on to fine-tuning.
+A run logs them, so that they outlast training it again. The file of a bot with a memory takes
+them in at once, and hands them on to fine-tuning.
 """
 
 import json
@@ -58,13 +58,14 @@ def standing(corrections: Sequence[Correction], pairs: Sequence[Pair]) -> list[C
 
 
 def corrected(model: Model, corrections: Sequence[Correction]) -> Model:
-    """A question bot that has taken them in; the very same one, if it had."""
+    """A bot with a memory that has taken them in; the very same one, if it had."""
     checkpoint = model.checkpoint
     lessons = standing(corrections, checkpoint.examples)
     retaught = {context_key(one.pair.context) for one in lessons}
     examples = [one.pair for one in lessons]
     examples += [pair for pair in checkpoint.examples if context_key(pair.context) not in retaught]
-    if set(examples) == set(checkpoint.examples):
+    taken_in = {one.pair for one in checkpoint.corrections}
+    if set(examples) == set(checkpoint.examples) and all(one.pair in taken_in for one in lessons):
         return model
     model = model.remembering(examples)
     all_lessons = merged([*checkpoint.corrections, *lessons])
@@ -72,10 +73,10 @@ def corrected(model: Model, corrections: Sequence[Correction]) -> Model:
 
 
 def take_in(model_files: Iterable[Path], corrections: Sequence[Correction]) -> None:
-    """Change those that hold question bots, as they are on disk now."""
+    """Change those whose bots have a memory, as they are on disk now."""
     for path in model_files if corrections else ():
         checkpoint, state = storage.load_whole(path)
-        if checkpoint.kind == "answers":
+        if checkpoint.has_memory:
             changed = corrected(Model(checkpoint), corrections).checkpoint
             if changed is not checkpoint:
                 storage.save(path.resolve(), changed, state)

@@ -11,6 +11,7 @@ from seq2seq_cli.bot.recall.recall import Recall
 from seq2seq_cli.bot.topics import Topics
 from seq2seq_cli.checkpoint.schema import Checkpoint
 from seq2seq_cli.corpus.dialogue import Pair, recent
+from seq2seq_cli.corpus.pair_table import PairTable
 from seq2seq_cli.parallel import built_once
 from seq2seq_cli.search.protocol import Hypothesis
 from seq2seq_cli.search.utf8 import Utf8Machine
@@ -62,7 +63,10 @@ class Model:
         return model
 
     def remembering(self, examples: list[Pair]) -> "Model":
-        """The same question bot with other examples. Only the new texts are embedded."""
+        """The same bot with other examples in its memory. Only the new texts are embedded."""
+        if self.checkpoint.kind == "conversation":
+            parts = self.recall.parts_for(table := PairTable.of(examples))
+            return self.replaced(replace(self.checkpoint, examples=table, memory=parts))
         old = self.memory
         memory = Memory.build(Topics(examples), old.embedder, old.spelling_share, old)
         return self.replaced(

@@ -23,12 +23,9 @@ class Taught(NamedTuple):
 
 
 def teach(bot: Bot, model_file: Path, turns: Turns, reply: str) -> Taught:
-    """Give the last turn this reply. A question bot knows it at once; others need fine-tuning."""
+    """Give the last turn this reply. A bot with a memory knows it at once."""
     lessons = [Correction(Pair(bot.model.context(turns), clean(reply)))]
-    if bot.checkpoint.kind == "answers":
-        return _correct(bot, model_file, lessons)
-    add_to_log(corrections_log(model_file), lessons)
-    return Taught(bot, is_in_model_file=False)
+    return _correct(bot, model_file, lessons)
 
 
 def replace_answer(bot: Bot, model_file: Path, old: str, new: str) -> Taught:
@@ -38,11 +35,17 @@ def replace_answer(bot: Bot, model_file: Path, old: str, new: str) -> Taught:
 
 
 def _correct(bot: Bot, model_file: Path, lessons: Sequence[Correction]) -> Taught:
+    checkpoint, run = bot.checkpoint, RunFolder.holding(model_file)
+    if checkpoint.kind != "answers":  # its network can be fine-tuned on the log
+        add_to_log(corrections_log(model_file), lessons)
+    elif run:
+        add_to_log(run.corrections, standing(lessons, checkpoint.examples))
+    if not checkpoint.has_memory:
+        return Taught(bot, is_in_model_file=False)
     taught = Bot(corrected(bot.model, lessons), bot.decoding)
-    if not (run := RunFolder.holding(model_file)):
+    if not run:
         take_in([model_file], lessons)
         return Taught(taught, is_in_model_file=True)
-    add_to_log(run.corrections, standing(lessons, bot.checkpoint.examples))
     try:
         with run.lock().acquire(timeout=_PATIENCE_SECONDS):
             take_in(run.models, lessons)

@@ -16,10 +16,11 @@ def teach_reply(talk: Conversation, model_file: Path, reply: str) -> str:
     old = talk.last_reply.raw
     talk.bot, is_saved = teach(talk.bot, model_file, talk.context, reply)
     talk.correct(reply)
-    if talk.bot.checkpoint.kind != "answers":
+    if not talk.bot.responder.recalls:
         log = corrections_log(model_file)
         return f"Recorded in {log}. To learn it:\n  {training_command(model_file)}"
-    if old == reply or not (others := _questions_with(old, talk)):
+    is_talk = talk.bot.checkpoint.kind != "answers"  # there a reply belongs to no one prompt
+    if is_talk or old == reply or not (others := _questions_with(old, talk)):
         return _learnt(is_saved)
     return (
         f"{_learnt(is_saved)} Other questions still get “{shortened(old, 40)}”: {others:,}.\n"

@@ -78,10 +78,15 @@ class Checkpoint:
         return self.kind != "answers" or self.learnt.network_weight > 0
 
     @property
+    def has_memory(self) -> bool:
+        """Whether it answers from its examples, and so can learn another without training."""
+        return self.kind == "answers" or bool(self.memory)
+
+    @property
     def known(self) -> Hashes:
         """Of every pair that has a part in its replies, so that a score on it is not held out."""
         if self.kind != "answers":
-            return self.trained
+            return np.union1d(self.trained, pair_hashes(one.pair for one in self.corrections))
         remembered = pair_hashes(self.examples)
         return np.union1d(remembered, self.trained) if self.uses_network else remembered
 

@@ -14,6 +14,7 @@ from seq2seq_cli.bot.topics import Topics
 from seq2seq_cli.corpus.dialogue import Pair
 from seq2seq_cli.corpus.split import pair_hashes
 from seq2seq_cli.evaluation.result import Confusion, Example, Figures
+from seq2seq_cli.text.samples import evenly
 
 _FOLDS = 5
 _ENOUGH_PAIRS, _MOST_QUESTIONS = 600, 1000
@@ -69,7 +70,7 @@ def left_out_trials(model: Model) -> Iterator[tuple[Model, list[Pair]]]:
     tried = 0
     for questions in _folds(model.memory.topics):
         if tried < _ENOUGH_PAIRS:
-            rows = chain(*questions[:: 1 + len(questions) // _MOST_QUESTIONS])
+            rows = chain(*questions[evenly(len(questions), _MOST_QUESTIONS)])
             tried += len(pairs := [p for row in rows for p in model.memory.topics.pairs_at[row]])
             yield model.without(pairs), pairs
 

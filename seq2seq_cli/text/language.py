@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from seq2seq_cli.text.samples import evenly
+
 _PASSAGES, _PASSAGE_CHARACTERS = 20, 300
 _FEWEST_ASCII_CHARACTERS = 60  # less says too little, and is most often English
 _KIN = {"yue": "zh", "wuu": "zh", "nb": "no", "nn": "no", "ms": "id", "arz": "ar", "ary": "ar"}
@@ -43,7 +45,7 @@ FALLBACKS = {
 
 def languages(texts: Sequence[str]) -> Counter[str]:
     """By ISO 639 code, how many passages of `texts` are in each language."""
-    sample = " ".join(text[:_PASSAGE_CHARACTERS] for text in texts[:: 1 + len(texts) // 400])
+    sample = " ".join(text[:_PASSAGE_CHARACTERS] for text in texts[evenly(len(texts), 400)])
     if sample.isascii() and len(sample) < _FEWEST_ASCII_CHARACTERS:
         return Counter(["en"])
     import py3langid

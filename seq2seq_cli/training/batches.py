@@ -12,6 +12,7 @@ from seq2seq_cli.corpus.batches import Indices, TokenTable, batches_by_rows, bat
 from seq2seq_cli.settings.schema import Plan
 from seq2seq_cli.text.names import NAME, invented, renamed
 from seq2seq_cli.text.noise import mistyped, nonsense
+from seq2seq_cli.text.samples import evenly
 from seq2seq_cli.text.special import END
 from seq2seq_cli.text.tokenizer import Tokenizer
 from seq2seq_cli.training.dataset import Dataset
@@ -158,5 +159,5 @@ class Batches:
 
     @cached_property
     def _words(self) -> list[str]:
-        pairs = (self._encoded.pairs[row] for row in self._rows[:: 1 + len(self._rows) // 20_000])
+        pairs = (self._encoded.pairs[row] for row in self._rows[evenly(len(self._rows), 20_000)])
         return [word[:24] for pair in pairs for word in pair.prompt.split()]

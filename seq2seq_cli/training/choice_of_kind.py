@@ -7,6 +7,7 @@ from statistics import StatisticsError, correlation, fmean
 from seq2seq_cli.corpus.dialogue import Pair
 from seq2seq_cli.settings.schema import Kind
 from seq2seq_cli.text.normalize import is_question
+from seq2seq_cli.text.samples import evenly
 from seq2seq_cli.training.dataset import Dataset
 
 SMALL_CORPUS = 10_000  # pairs; too few to learn a language from
@@ -17,7 +18,7 @@ _SAMPLED_PAIRS = 3000
 
 def choose_kind(dataset: Dataset) -> tuple[Kind, str]:
     pairs = dataset.pairs + dataset.rehearsed
-    sample = pairs[:: -(-len(pairs) // _SAMPLED_PAIRS)]
+    sample = pairs[evenly(len(pairs), _SAMPLED_PAIRS)]
     built, share = dataset.slots.replies_built()
     if built >= _FEWEST_BUILT and share > 0.5:
         return "compose", "the replies repeat names or numbers from their prompts"

@@ -46,7 +46,7 @@ def inherited(base: Checkpoint, asked: Settings) -> Settings:
 
 
 def lessons(base: Checkpoint, draft: Draft) -> list[Correction]:
-    """What it was taught in the chat. Only a question bot's file takes that in by itself."""
+    """What it was taught in the chat. Only a question bot's file is sure to hold all of it."""
     if not draft["training.rehearse"]:
         return []
     log = corrections_log(find_model(draft["training.start_from"]))

@@ -20,6 +20,7 @@ from seq2seq_cli.checkpoint.schema import Checkpoint
 from seq2seq_cli.corpus.dialogue import Pair
 from seq2seq_cli.corpus.pair_table import PairTable
 from seq2seq_cli.text.embedder import Embedder
+from seq2seq_cli.text.samples import evenly
 from seq2seq_cli.text.turn_vectors import TurnVectors
 from seq2seq_cli.training.dataset import Dataset
 from seq2seq_cli.training.progress import Observer
@@ -69,7 +70,7 @@ def with_memory(
         known = dict(zip(Texts.of(base.examples).rows, base.memory["vectors"], strict=True))
         lent = base.memory if fmean(pair.reply in known for pair in pairs) > _MOSTLY_OLD else {}
     else:
-        sample = pairs[:: 1 + len(pairs) // effort.fitted_turns]
+        sample = pairs[evenly(len(pairs), effort.fitted_turns)]
         turn_vectors = TurnVectors.fit(embedder, [pair.reply for pair in sample])
 
     required = len(_lessons(dataset, settings["training.learn_every_pair"]))

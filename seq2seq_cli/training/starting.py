@@ -94,7 +94,7 @@ def begin(asked: Settings, observer: Observer, logged: list[Correction]) -> Star
         learnt=Learnt(threshold=threshold, repeats=list(repeats.items()), replaced=replaced),
         trained_with=training_settings(plan),
         trained=np.unique(np.concatenate(trained)),
-        examples=recipe.examples(draft) if plan.data.keep_text else [],
+        examples=recipe.examples if plan.data.keep_text else [],
         corrections=list(dataset.corrections) if plan.data.keep_text else [],
     )
     progress = Progress(

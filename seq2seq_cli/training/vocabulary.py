@@ -7,6 +7,7 @@ from seq2seq_cli.corpus.dialogue import Pair
 from seq2seq_cli.settings.draft import Draft
 from seq2seq_cli.settings.schema import MIN_SUBWORDS
 from seq2seq_cli.text.names import renamed
+from seq2seq_cli.text.samples import evenly
 from seq2seq_cli.text.segmenters import learn_segmenter
 from seq2seq_cli.text.spacing import has_spaced_punctuation
 from seq2seq_cli.text.tokenizer import PromptForm
@@ -71,7 +72,7 @@ def recurring_replies(draft: Draft, dataset: Dataset, at_least: int) -> list[str
 
 
 def _sample(dataset: Dataset) -> list[Pair]:
-    return [dataset.pairs[at] for at in dataset.train[:: -(-len(dataset.train) // _SAMPLED_PAIRS)]]
+    return [dataset.pairs[at] for at in dataset.train[evenly(len(dataset.train), _SAMPLED_PAIRS)]]
 
 
 def _folding_is_safe(pairs: Sequence[Pair]) -> bool:

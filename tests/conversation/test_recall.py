@@ -9,6 +9,7 @@ import pytest
 
 from seq2seq_cli import Bot, UserError, evaluate, train
 from seq2seq_cli.bot.teaching import teach
+from seq2seq_cli.chat.teaching import teach_reply
 from seq2seq_cli.checkpoint import storage
 from seq2seq_cli.files import RunFolder
 from seq2seq_cli.text.normalize import gist, is_echo
@@ -166,6 +167,37 @@ def test_a_lesson_from_the_chat_beats_every_other_reply_after_training_again(cor
     teach(Bot.load(folder.path), folder.best, [prompt], "Never.")
     train(corpus, tmp_path, settings=settings, overwrite=True)
     assert Bot(storage.load(folder.best)).reply(prompt.lower()).text == "Never."
+
+
+def test_a_lesson_is_known_at_once_and_the_rest_of_the_memory_stays(run, bot, tmp_path):
+    folder, prompt = RunFolder(shutil.copytree(run, tmp_path / "a")), "Where is my old kettle?"
+    taught, is_saved = teach(Bot.load(folder.path), folder.best, [prompt], "On the stove.")
+    others = [f"Shall we borrow it {day}?" for day in DAYS]
+    assert is_saved
+    for knowing in (taught, *map(Bot.load, folder.models)):
+        assert knowing.reply(prompt).text == "On the stove."
+        assert knowing.reply("so where is my old kettle now").text == "On the stove."
+        assert list(map(str, knowing.replies(others))) == list(map(str, bot.replies(others)))
+    assert evaluate(folder.path, folder.corrections).trained_on == 1
+    assert train(output=folder.path, resume=True, settings={"training.max_steps": 9}).finished
+    assert Bot.load(folder.last).reply(prompt).text == "On the stove."
+
+
+def test_a_lesson_may_be_the_corpus_s_own_reply(run, bot, tmp_path):
+    prompts = [pair.prompt for pair in bot.checkpoint.examples]
+    lone = (pair for pair in bot.checkpoint.examples if prompts.count(pair.prompt) == 1)
+    pair = next(pair for pair in lone if bot.reply(pair.context).text != pair.reply)
+    model_file = shutil.copy(RunFolder(run).best, tmp_path / "talk.safetensors")
+    teach(bot, model_file, pair.context, pair.reply)
+    assert Bot.load(model_file).reply(pair.context).text == pair.reply
+
+
+@pytest.mark.parametrize(("strategy", "says"), [("rank", "Learnt"), ("beam", "train --from")])
+def test_the_chat_says_whether_a_lesson_needs_training(strategy, says, run, tmp_path):
+    folder = RunFolder(shutil.copytree(run, tmp_path / "a"))
+    talk = Bot.load(folder.path, {"decoding.strategy": strategy}).conversation()
+    talk.reply("Shall we?")
+    assert says in teach_reply(talk, folder.best, "Never.")
 
 
 def test_a_lesson_outlasts_a_chain_of_fine_tuning(run, write_pairs, tmp_path):

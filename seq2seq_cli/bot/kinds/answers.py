@@ -20,7 +20,6 @@ from seq2seq_cli.text.word_index import MOST_CHARACTERS
 _STEEPNESS = 4  # of confidence: twice the evidence that is enough gives 94%, and half of it 6%
 _WITH_ANOTHER_NUMBER = 0.3  # the most confidence in a twin whose number is not the prompt's
 _ANY_NUMBER = 3  # an answer that was taught with this many different numbers suits any
-_PROMPTS_AT_ONCE = 256
 
 
 class _Choice(NamedTuple):
@@ -69,14 +68,11 @@ class AnswersResponder(Responder):
         return votes
 
     def _choices(self, contexts: Sequence[Turns]) -> Iterator[Iterator[_Choice]]:
-        weight = self.model.checkpoint.learnt.network_weight
-        for at in range(0, len(contexts), _PROMPTS_AT_ONCE):
-            batch = contexts[at : at + _PROMPTS_AT_ONCE]
-            found = self.model.memory.search([turns[-1][-MOST_CHARACTERS:] for turns in batch])
-            if weight:
-                votes = self.votes(batch, found)
-                found = [with_votes(*both, weight) for both in zip(found, votes, strict=True)]
-            yield from map(self._in_order, batch, found)
+        found = self.model.memory.search([turns[-1][-MOST_CHARACTERS:] for turns in contexts])
+        if weight := self.model.checkpoint.learnt.network_weight:
+            votes = self.votes(contexts, found)
+            found = [with_votes(*both, weight) for both in zip(found, votes, strict=True)]
+        return map(self._in_order, contexts, found)
 
     def _in_order(self, context: Turns, matches: list[Match]) -> Iterator[_Choice]:
         topics = self.model.memory.topics

@@ -13,7 +13,6 @@ from seq2seq_cli.search.rules import Rules
 from seq2seq_cli.settings.schema import Strategy
 from seq2seq_cli.text.tokenizer import Rows
 
-_POOLS_AT_ONCE = 512
 _FEWEST_SAMPLES = 4  # in case the first repeats a recent reply
 
 
@@ -27,35 +26,29 @@ class ConversationResponder(ComposeResponder):
     def minds_history(self) -> bool:
         return self._varies_replies or super().minds_history
 
+    @property
+    def recalls(self) -> bool:
+        return self.strategy == "rank" and super().recalls
+
     def propose(self, conversations: Sequence[Turns], count: int) -> list[list[Proposal]]:
-        if not self._recalls:
+        if not self.recalls:
             return super().propose(conversations, count)
         by_beam = type(self)(self.model, self.decoding.model_copy(update={"strategy": "beam"}))
-        proposals = []
-        for at in range(0, len(conversations), _POOLS_AT_ONCE):
-            batch = conversations[at : at + _POOLS_AT_ONCE]
-            pool = Pool(self.model, batch)
-            both = zip(pool.recalled(self.decoding), by_beam.propose(batch, 1), strict=True)
-            choices = [
-                list(dict.fromkeys([*recalled, written.text])) for recalled, [written] in both
-            ]
-            proposals += [ranked[:count] for ranked in pool.ranked(choices)]
-        return proposals
+        pool = Pool(self.model, conversations)
+        both = zip(pool.recalled(self.decoding), by_beam.propose(conversations, 1), strict=True)
+        choices = [list(dict.fromkeys([*recalled, written.text])) for recalled, [written] in both]
+        return [ranked[:count] for ranked in pool.ranked(choices)]
 
     def preferences(
         self, conversations: Sequence[Turns], choices: Sequence[Sequence[str]]
     ) -> list[list[Proposal]]:
-        if not self._recalls:
+        if not self.recalls:
             return super().preferences(conversations, choices)
         return Pool(self.model, conversations).ranked(choices)
 
     @property
     def _widest_strategy(self) -> Strategy:
-        return "beam" if self.model.checkpoint.memory and not self._recalls else "rank"
-
-    @property
-    def _recalls(self) -> bool:
-        return self.strategy == "rank" and bool(self.model.checkpoint.memory)
+        return "beam" if self.model.checkpoint.has_memory and not self.recalls else "rank"
 
     @property
     def _varies_replies(self) -> bool:

@@ -35,6 +35,11 @@ class Responder(ABC):
         """Whether earlier turns can change a reply."""
         return self.model.tokenizer.form.turns > 1
 
+    @property
+    def recalls(self) -> bool:
+        """Whether its replies draw on the memory."""
+        return self.model.checkpoint.has_memory
+
     def is_cut(self, turns: Turns) -> bool:
         """Whether only the end of the prompt is read."""
         return self.model.tokenizer.is_cut(clean(turns[-1]))

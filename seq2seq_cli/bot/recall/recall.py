@@ -27,15 +27,18 @@ _PROMPTS_AT_ONCE = 128
 _BY_REPLY, _BY_PROMPT = 6, 13
 _BY_EARLIER_TURN = 0.25  # its weight, beside the prompt's
 _LEADING_AXES = 128  # of an embedder's vectors; the first pass is bound by the bytes that it reads
+_NEW = -1  # the row of a text that is not remembered
+
+Rows = NDArray[np.int64]
 
 
 class Texts(NamedTuple):
     """The different turns of some pairs, and each pair's places among them."""
 
     rows: dict[str, int]
-    prompts: NDArray[np.int64]
-    replies: NDArray[np.int64]
-    earlier: NDArray[np.int64]  # the turn before the prompt; −1 if no pair has that
+    prompts: Rows
+    replies: Rows
+    earlier: Rows  # the turn before the prompt; −1 if no pair has that
 
     @classmethod
     def of(cls, pairs: Sequence[Pair]) -> "Texts":
@@ -99,15 +102,12 @@ class Recall:
         return found
 
     def evidence(self, found: Found, replies: Sequence[str], vectors: Vectors) -> Evidence:
-        rows = np.array([self.texts.rows.get(reply, -1) for reply in replies])
-        codes = self._codes[rows]
+        rows = self._rows(replies)
         with one_thread():
-            if new := np.flatnonzero(rows < 0).tolist():
-                wordings = self._wordings([replies[at] for at in new])
-                codes[new] = self._scorer.code("reply", vectors[new], wordings)
+            codes = self._reply_codes(replies, rows, vectors)
             cosines, earlier_cosines = found.vectors @ vectors.T
             to_found = (vectors @ found.reply_vectors.T).clip(0, 1)
-        counts = np.where(rows < 0, 0, self._counts[rows])
+        counts = np.where(rows == _NEW, 0, self._counts[rows])
         votes = np.exp(_SHARPNESS * found.likeness)
         return Evidence(
             fit=self._scorer.fit(codes @ found.code, cosines, earlier_cosines),
@@ -119,11 +119,30 @@ class Recall:
         )
 
     def vectors(self, texts: Sequence[str]) -> Vectors:
-        rows = [self.texts.rows.get(text, -1) for text in texts]
-        vectors = self._parts["vectors"][rows]
-        if new := [at for at, row in enumerate(rows) if row < 0]:
+        return as_floats(self._stored_vectors(texts, self._rows(texts)))
+
+    def parts_for(self, examples: Sequence[Pair]) -> Arrays:
+        """Those of a memory of other examples. Only the new texts are read."""
+        texts = list(Texts.of(examples).rows)
+        vectors = self._stored_vectors(texts, rows := self._rows(texts))
+        codes = self._reply_codes(texts, rows, as_floats(vectors))
+        return {**self._parts, "vectors": vectors, "codes": codes.astype(np.float16)}
+
+    def _rows(self, texts: Sequence[str]) -> Rows:
+        return np.array([self.texts.rows.get(text, _NEW) for text in texts], np.int64)
+
+    def _stored_vectors(self, texts: Sequence[str], rows: Rows) -> NDArray[np.int8]:
+        vectors: NDArray[np.int8] = self._parts["vectors"][rows]
+        if new := np.flatnonzero(rows == _NEW).tolist():
             vectors[new] = self.turn_vectors([texts[at] for at in new])
-        return as_floats(vectors)
+        return vectors
+
+    def _reply_codes(self, texts: Sequence[str], rows: Rows, vectors: Vectors) -> Vectors:
+        codes: Vectors = self._codes[rows]
+        if new := np.flatnonzero(rows == _NEW).tolist():
+            wordings = self._wordings([texts[at] for at in new])
+            codes[new] = self._scorer.code("reply", vectors[new], wordings)
+        return codes
 
     def _first_pass(self, by_code: Vectors, by_topic: Vectors) -> Vectors:
         """From scores for every turn, one for every pair."""

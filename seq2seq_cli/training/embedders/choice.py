@@ -25,7 +25,7 @@ def choose_embedder(
     """Settle `embedder`, and give its parts; none for `none`."""
     asked = draft["embedder"]
     name = asked or suitable_embedder(pairs)
-    if base and (base.memory or base.kind == "answers"):
+    if base and base.has_memory:
         its_own = base.trained_with["embedder"]
         is_outgrown = name == MULTILINGUAL and its_own in (ENGLISH, QUICK_ENGLISH)
         if asked == its_own or not (asked or is_outgrown):

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,13 +46,14 @@ class AnswersRecipe(Recipe):
         draft.choose("training", learn_every_pair=False)  # the memory has them all
         draft.choose("vocabulary", fold_prompts=True, whole_replies=True)
         choose_vocabulary(draft, self.dataset, by_heart=True)
-        self._embedder = choose_embedder(draft, self.examples(draft), self.base, self.observer)
+        self._embedder = choose_embedder(draft, self.examples, self.base, self.observer)
 
     def whole_replies(self, draft: Draft) -> list[str]:
-        answers = dict.fromkeys(pair.reply for pair in self.examples(draft))
+        answers = dict.fromkeys(pair.reply for pair in self.examples)
         return list(answers) if draft["vocabulary.whole_replies"] or self.base else []
 
-    def examples(self, draft: Draft) -> list[Pair]:
+    @cached_property
+    def examples(self) -> list[Pair]:
         return list(dict.fromkeys(self.dataset.pairs + self.dataset.earlier))
 
     def choose_training(self, draft: Draft, epoch: Epoch, speed: float) -> None:

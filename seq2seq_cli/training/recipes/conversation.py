@@ -40,10 +40,8 @@ class ConversationRecipe(Recipe):
         choose_vocabulary(draft, self.dataset, by_heart=False)
         if not draft["data.keep_text"]:
             draft.choose(embedder="none")
-        self._embedder = choose_embedder(draft, self.examples(draft), self.base, self.observer)
-
-    def examples(self, draft: Draft) -> list[Pair]:
-        return memorable(self.dataset, draft["training.learn_every_pair"])
+        self.examples = memorable(self.dataset, draft["training.learn_every_pair"])
+        self._embedder = choose_embedder(draft, self.examples, self.base, self.observer)
 
     def prepare(self, checkpoint: Checkpoint) -> Checkpoint:
         if not (checkpoint.examples and is_leader()):

@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from seq2seq_cli.bot.bot import Bot
 from seq2seq_cli.checkpoint.schema import Checkpoint, Learnt
 from seq2seq_cli.corpus.dialogue import Pair
 from seq2seq_cli.settings.draft import Draft
+from seq2seq_cli.text.samples import evenly
 from seq2seq_cli.training.dataset import MOST_REHEARSED, Dataset
 from seq2seq_cli.training.progress import Observer
 from seq2seq_cli.training.vocabulary import recurring_replies
@@ -71,13 +73,14 @@ class Recipe(ABC):
         """What the user should know about the finished bot."""
         return ()
 
-    def examples(self, draft: Draft) -> list[Pair]:
+    @cached_property
+    def examples(self) -> list[Pair]:
         """The pairs that the model file keeps, so that fine-tuning it forgets nothing."""
         own, earlier = [self.dataset.pairs[at] for at in self.dataset.train], self.dataset.earlier
         if len(self.dataset.pairs) <= MOST_REHEARSED // 2:
             own = self.dataset.pairs
         room = max(MOST_REHEARSED // 2, MOST_REHEARSED - len(earlier))
-        return (own[:: -(-len(own) // room)] + earlier)[:MOST_REHEARSED]
+        return (own[evenly(len(own), room)] + earlier)[:MOST_REHEARSED]
 
     def _threshold(self, good: Sequence[float], lowest: float) -> float:
         """What nearly all of these confidences, those of good replies, reach."""

@@ -46,6 +46,8 @@ def verdict(bot: Bot) -> Iterator[str]:
         for wanted, given, count in confusions(examples)[:_NAMED]:
             if count > 1:
                 yield f"  {count} that wanted {_quoted(wanted)} were closer to {_quoted(given)}"
+    if bot.reply("Hello").is_fallback:
+        yield "It declines “Hello”. If people will greet or thank it, give it an answer to each."
     wordings = median(len(topics.questions[topic]) for topic in range(len(topics.answers)))
     if memory.embedder is None:
         yield "What would help most: an embedder, without which it matches spelling, not meaning."
