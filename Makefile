@@ -13,6 +13,7 @@ test: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -m compileall -q seq2seq_cli
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 wheel-test: .venv/installed-dev
