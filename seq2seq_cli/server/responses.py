@@ -24,6 +24,7 @@ def completion(chat: ChatRequest, reply: Reply, model: str) -> Response:
         "confidence": reply.confidence,
         "declined": reply.is_fallback,
         "source": reply.source,
+        "question": None if reply.is_fallback else reply.question,
         "suggestions": reply.suggestions,
         "prompt_was_cut": reply.prompt_was_cut,
     }

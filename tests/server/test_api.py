@@ -67,7 +67,11 @@ def test_a_decline_is_marked_and_has_the_bots_suggestions(server, faq_run):
     answer = server.send(body={"messages": [user("you car")], "n": 2}).json
     assert [choice["message"]["content"] for choice in answer["choices"]] == ["Pardon?"] * 2
     assert answer["declined"] and answer["confidence"] == pytest.approx(reply.confidence)
-    assert answer["suggestions"] == reply.suggestions != []
+    assert answer["suggestions"] == reply.suggestions != [] and answer["question"] is None
+
+
+def test_an_answer_names_the_taught_question_that_it_belongs_to(server):
+    assert server.send(body={"messages": [user(OPEN.upper())]}).json["question"] == OPEN
 
 
 def test_n_choices_come_best_first(client, faq):

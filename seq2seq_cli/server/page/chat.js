@@ -5,6 +5,7 @@ let key = "";
 // No bot reads further back, and this keeps a long chat within the server's limits.
 const MOST_MESSAGES = 64;
 const MOST_CHARACTERS = 80_000;
+const SURE = 0.9; // a confidence; nearly all wrong answers have less
 
 const $ = (selector) => document.querySelector(selector);
 const log = $("#log");
@@ -88,6 +89,10 @@ async function ask(text) {
   const { message } = answer.choices[0];
   messages = [...sent, message];
   const reply = bubble("bot", "Bot", message.content);
+  // "Yes, we do" would mislead a visitor who can't see what the bot took them to ask.
+  if (answer.question && answer.confidence < SURE) {
+    reply.lastChild.before(element("p", { className: "question", dir: "auto" }, answer.question));
+  }
   log.append(reply);
   if (answer.suggestions.length) log.append(suggestions(answer.suggestions));
   log.scrollTop = reply.offsetTop - 16; // a long reply is read from its start
