@@ -26,8 +26,14 @@ def commands(page):
     return [line for line in lines if line.startswith("seq2seq ")]
 
 
+@pytest.fixture(scope="module")
+def faq_run(tmp_path_factory):
+    corpus = shutil.copy(BUNDLE / "data/faq-sample.csv", tmp_path_factory.mktemp("faq") / "faq.csv")
+    return seq2seq_cli.train(corpus, corpus.with_name("run"), settings=TINY).folder
+
+
 @pytest.fixture
-def readers_folder(tmp_path, monkeypatch):
+def readers_folder(faq_run, tmp_path, monkeypatch):
     """The files that the examples speak of."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(process, "load_torch", lambda: None)  # this process is not ours to tune
@@ -35,7 +41,7 @@ def readers_folder(tmp_path, monkeypatch):
     for name in ("more.csv", "unseen.csv"):
         (tmp_path / name).write_text("question,answer\nAny cake?,Only on Fridays.\n")
     (tmp_path / "bot.yaml").write_text("data:\n  train: faq.csv\n")
-    seq2seq_cli.train("faq.csv", settings=TINY)
+    shutil.copytree(faq_run, "runs/faq")
 
 
 @pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=lambda page: page.name)

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from unittest.mock import patch
 
+import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
@@ -209,6 +210,12 @@ class RunFolders(RuleBasedStateMachine):
     @invariant()
     def the_users_files_are_unchanged(self):
         assert {path: path.read_text("utf-8") for path in self.users_files} == self.users_files
+
+
+@pytest.fixture(autouse=True)
+def no_export(monkeypatch):
+    """These bots never run their networks, and exporting those would take half of the time."""
+    monkeypatch.setattr("seq2seq_cli.training.loop.exported", lambda *_: {})
 
 
 TestRunFolders = RunFolders.TestCase

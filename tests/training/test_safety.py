@@ -31,6 +31,7 @@ SETTINGS = {
     "model.layers": 2,
     "model.dropout": 0.3,
 }
+LONGER = SETTINGS | {"training.max_steps": 150, "training.validations": 20}
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 
 
@@ -60,6 +61,11 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in folder.glob("[!.]*")}
 
 
+@pytest.fixture(scope="module")
+def unbroken(sums_file, tmp_path_factory):
+    return train(sums_file, tmp_path_factory.mktemp("unbroken"), settings=SETTINGS).folder
+
+
 @pytest.fixture
 def stopped(sums_file, tmp_path):
     """A run stopped after 12 of its 40 steps, on a copy of the corpus."""
@@ -79,11 +85,17 @@ def test_resuming_changes_nothing(learn_every_pair, sums_file, tmp_path):
     assert [r["train_loss"] for r in broken.history] == [r["train_loss"] for r in whole.history]
 
 
+@pytest.fixture(scope="module")
+def longer_run(sums_file, tmp_path_factory):
+    return train(sums_file, tmp_path_factory.mktemp("longer"), settings=LONGER).folder
+
+
 @posix_only
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_saves_and_prints_the_command_that_resumes(number, seq2seq, sums_file, tmp_path):
-    settings = SETTINGS | {"training.max_steps": 150, "training.validations": 20}
-    command = [sys.executable, "-m", "seq2seq_cli", "train", "--data", sums_file, *flags(settings)]
+def test_a_signal_saves_and_prints_the_command_that_resumes(
+    number, seq2seq, sums_file, longer_run, tmp_path
+):
+    command = [sys.executable, "-m", "seq2seq_cli", "train", "--data", sums_file, *flags(LONGER)]
     with subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8", cwd=tmp_path) as child:
         next(line for line in child.stderr if "held-out perplexity" in line)
         child.send_signal(number)
@@ -91,8 +103,7 @@ def test_a_signal_saves_and_prints_the_command_that_resumes(number, seq2seq, sum
     assert child.returncode == 128 + number and advice[0] == "seq2seq"
     assert Bot.load(tmp_path / "runs/sums").checkpoint.step < 150
     seq2seq(*advice[1:])
-    whole = train(sums_file, tmp_path / "whole", settings=settings)
-    assert_same_weights(tmp_path / "runs/sums", whole.folder)
+    assert_same_weights(tmp_path / "runs/sums", longer_run)
     assert "already trained" in seq2seq(*advice[1:]).stderr
 
 
@@ -101,11 +112,11 @@ def test_random_kills_lose_nothing():
     subprocess.run([sys.executable, script, "6"], check=True, timeout=600)
 
 
-def test_a_run_killed_before_its_first_save_starts_again(stopped, sums_file, tmp_path):
+def test_a_run_killed_before_its_first_save_starts_again(stopped, unbroken):
     for model_file in stopped.glob("*.safetensors"):
         model_file.unlink()
     train(output=stopped, resume=True)
-    assert_same_weights(stopped, train(sums_file, tmp_path / "whole", settings=SETTINGS).folder)
+    assert_same_weights(stopped, unbroken)
 
 
 def test_a_changed_setting_is_applied_or_refused_and_named(stopped, tmp_path):
@@ -139,7 +150,7 @@ def test_a_run_is_replaced_only_when_told_and_only_by_a_sound_one(seq2seq, stopp
 
 @pytest.mark.parametrize("failure", ["divergence", "stop", "full disk"])
 def test_the_old_bot_answers_until_the_one_that_overwrites_it_is_finished(
-    failure, taught_run, sums_file, tmp_path, monkeypatch
+    failure, taught_run, sums_file, unbroken, tmp_path, monkeypatch
 ):
     folder = shutil.copytree(taught_run, tmp_path / "run")
     before = contents(folder)
@@ -154,7 +165,7 @@ def test_the_old_bot_answers_until_the_one_that_overwrites_it_is_finished(
     if failure == "divergence":  # it left nothing to resume
         assert contents(folder) == before
     else:
-        assert_same_weights(folder, train(sums_file, tmp_path / "whole", settings=SETTINGS).folder)
+        assert_same_weights(folder, unbroken)
         assert evaluate(folder).pairs == 32 and not (folder / ".next").exists()
 
 
@@ -269,9 +280,10 @@ def test_evaluate_writes_over_no_corpus_and_no_file_of_the_run(
     assert "did not write" in refusal
 
 
-def test_fine_tuning_resumes_exactly_and_holds_out_nothing_that_was_learnt(sums_file, tmp_path):
-    base = train(sums_file, tmp_path / "base", settings=SETTINGS).folder
-    grown = tmp_path / "grown.tsv"
+def test_fine_tuning_resumes_exactly_and_holds_out_nothing_that_was_learnt(
+    sums_file, unbroken, tmp_path
+):
+    base, grown = unbroken, tmp_path / "grown.tsv"
     grown.write_text(sums_file.read_text() + "".join(f"new {n}\tnew\n" for n in range(200)))
     tuning = {"start_from": base, "settings": {"training.max_steps": 10}}
     whole = train(grown, tmp_path / "whole", **tuning).folder

@@ -18,7 +18,8 @@ def replies(run, prompts, **settings):
 
 @pytest.mark.parametrize("attention", ["dot", "concat", "none"])  # `general` is taught_run's
 def test_ten_pairs_in_mixed_scripts_are_learnt_exactly(attention, taught, taught_file, tmp_path):
-    run = train(taught_file, tmp_path, settings=COMPOSE | {"model.attention": attention})
+    settings = COMPOSE | {"model.attention": attention, "model.hidden_size": 48}
+    run = train(taught_file, tmp_path, settings=settings)
     for strategy in ("greedy", "beam"):
         assert replies(run, taught, strategy=strategy) == list(taught.values())
 
