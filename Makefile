@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 # Standard input and output are left to the chat, so that `make demo` works in a pipe.
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt </dev/null >&2

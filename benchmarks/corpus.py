@@ -29,7 +29,7 @@ class Corpus:
     def prompts(self, count: int) -> list[str]:
         return [pair.prompt for pair in islice(cycle(self.valid_pairs), count)]
 
-    def beginning(self, folder: Path, train_lines: int, valid_lines: int) -> "Corpus":
+    def beginning(self, folder: Path, train_lines: int, valid_lines: int) -> Corpus:
         """The first lines of each file, copied to `folder`."""
         folder.mkdir(parents=True, exist_ok=True)
         for file, count in ((self.train, train_lines), (self.valid, valid_lines)):

@@ -26,8 +26,8 @@ def main() -> None:
     for name, bot in (("torch, float32", in_torch), ("ONNX Runtime", exported)):
         replies = [reply.raw for reply in bot.replies(pair.context for pair in pairs)]
         exact = exact or replies
-        overlap = fmean(map(word_f1, replies, references))
-        same = fmean(map(str.__eq__, replies, exact))
+        overlap = fmean(map(word_f1, replies, references, strict=True))
+        same = fmean(map(str.__eq__, replies, exact, strict=True))
         rows.append([name, f"{fit(bot.model, pairs).loss:.4f}", f"{overlap:.1%}", f"{same:.1%}"])
     print(table(["engine", "nats a token", "word F1", "replies as in torch"], rows))
 

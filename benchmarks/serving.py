@@ -93,7 +93,7 @@ class _Load:
         while time.perf_counter() < until:
             try:
                 await self._ask_on_one_connection(until)
-            except (OSError, EOFError):
+            except OSError, EOFError:
                 self.errors += 1
 
     async def _ask_on_one_connection(self, until: float) -> None:

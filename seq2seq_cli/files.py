@@ -8,14 +8,13 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from seq2seq_cli.errors import UserError
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
-T = TypeVar("T")
 
 RUNS = Path("runs")
 
@@ -39,7 +38,7 @@ class RunFolder:
         self.corrections = path / "corrections.jsonl"
 
     @property
-    def successor(self) -> "RunFolder":
+    def successor(self) -> RunFolder:
         """Where the run that is to replace this one trains, so that this one goes on answering."""
         return RunFolder(self.path / ".next")
 
@@ -48,7 +47,7 @@ class RunFolder:
         """Those that exist, in the order in which they are saved."""
         return [file for file in (self.last, self.best) if file.is_file()]
 
-    def lock(self) -> "BaseFileLock":
+    def lock(self) -> BaseFileLock:
         """Whoever changes the run's models holds this."""
         from filelock import FileLock
 
@@ -59,13 +58,13 @@ class RunFolder:
         return next((file for file in (self.best, self.last) if file.is_file()), None)
 
     @classmethod
-    def around(cls, model_file: Path) -> "RunFolder | None":
+    def around(cls, model_file: Path) -> RunFolder | None:
         """Its folder, if it has the name of a run's model."""
         run = cls(model_file.parent)
         return run if model_file in (run.best, run.last) else None
 
     @classmethod
-    def holding(cls, model_file: Path) -> "RunFolder | None":
+    def holding(cls, model_file: Path) -> RunFolder | None:
         """The run that wrote `model_file`, unless the file has been moved out of it."""
         run = cls.around(model_file)
         return run if run and run.config.is_file() else None
@@ -102,11 +101,11 @@ def find_model(checkpoint: str | Path | None) -> Path:
     raise UserError(f"{path}: this folder holds no checkpoint. Has `seq2seq train` saved one yet?")
 
 
-def read_json(path: Path, parse: Callable[[bytes], T]) -> T:
+def read_json[T](path: Path, parse: Callable[[bytes], T]) -> T:
     """A file of a run folder, which someone may have edited."""
     try:
         return parse(path.read_bytes())
-    except (ValueError, LookupError, TypeError, RecursionError):
+    except ValueError, LookupError, TypeError, RecursionError:
         raise UserError(f"{path}: this file is damaged. Restore it, or delete it.") from None
 
 

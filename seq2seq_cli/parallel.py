@@ -5,18 +5,15 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from threading import RLock, current_thread
-from typing import Any, TypeVar
+from typing import Any
 
-T = TypeVar("T")
-R = TypeVar("R")
-
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+CORES = os.process_cpu_count() or 1
 _WORKER = "seq2seq-worker"
 _BUILDING = RLock()
 
 
-class built_once(cached_property[T]):
-    """Since Python 3.12, threads that meet at a `cached_property` each build their own."""
+class built_once[T](cached_property[T]):
+    """Threads that meet at a plain `cached_property` would each build their own."""
 
     def __get__(self, instance: Any, owner: type[Any] | None = None) -> T:  # type: ignore[override]
         with _BUILDING:
@@ -24,7 +21,7 @@ class built_once(cached_property[T]):
             return value
 
 
-def side_by_side(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+def side_by_side[T, R](work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     """Like `map`. Inside such work the cores are already busy, so there it starts no more."""
     if len(items) < 2 or current_thread().name.startswith(_WORKER):
         yield from map(work, items)

@@ -51,8 +51,9 @@ def pytest_configure():
     scratch = tempfile.TemporaryDirectory()
     atexit.register(scratch.cleanup)
     os.environ.setdefault("SEQ2SEQ_TESTS_OUTER_ENVIRONMENT", json.dumps(dict(os.environ)))
+    for name in [name for name in os.environ if name.startswith("HF_")]:
+        del os.environ[name]
     os.environ.update(HF_HUB_OFFLINE="1", HF_HOME=scratch.name, XDG_STATE_HOME=scratch.name)
-    os.environ.pop("HF_ASSETS_CACHE", None)
 
 
 @pytest.fixture(scope="session")

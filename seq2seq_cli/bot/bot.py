@@ -46,14 +46,12 @@ class Bot:
         self.responder = RESPONDERS[self.checkpoint.kind](self.model, self.decoding)
 
     @classmethod
-    def load(
-        cls, path: str | Path | None = None, settings: Mapping[str, Any] | None = None
-    ) -> "Bot":
+    def load(cls, path: str | Path | None = None, settings: Mapping[str, Any] | None = None) -> Bot:
         """Open a run folder or model file; with no path, the newest run under runs/."""
         bot = cls(storage.load(find_model(path)))
         return bot.with_settings(settings) if settings else bot
 
-    def with_settings(self, settings: Mapping[str, Any]) -> "Bot":
+    def with_settings(self, settings: Mapping[str, Any]) -> Bot:
         """The same model with other decoding settings, such as {"decoding.strategy": "beam"}."""
         asked, trained = checked(settings), self.checkpoint
         built_in = {

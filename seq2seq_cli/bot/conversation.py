@@ -13,14 +13,14 @@ if TYPE_CHECKING:
 class Conversation:
     """Its last reply can be taken back or replaced."""
 
-    def __init__(self, bot: "Bot") -> None:
+    def __init__(self, bot: Bot) -> None:
         self.bot = bot
         self.turns: list[str] = []  # the user's, the bot's, the user's, and so on
         self.replies: list[Reply] = []
         self._rejected: list[str] = []  # by `retry`, for the last prompt
 
     @property
-    def last_reply(self) -> "Reply":
+    def last_reply(self) -> Reply:
         self._require_begun()
         return self.replies[-1]
 
@@ -30,14 +30,14 @@ class Conversation:
         self._require_begun()
         return self.turns[:-1]
 
-    def reply(self, text: str, n_best: int = 1) -> "Reply":
+    def reply(self, text: str, n_best: int = 1) -> Reply:
         reply = self.bot.reply([*self.turns, text], n_best)
         self.turns += [text, reply.raw]
         self.replies.append(reply)
         self._rejected.clear()
         return reply
 
-    def retry(self) -> "Reply":
+    def retry(self) -> Reply:
         """Replace the last reply with one not yet given for its prompt."""
         self._rejected.append(self.last_reply.text)
         reply = self.bot.another_reply(self.context, avoid=set(self._rejected))

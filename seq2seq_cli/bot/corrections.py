@@ -111,6 +111,6 @@ def _parsed(line: bytes) -> Correction | None:
         record = json.loads(line)
         *context, reply = (clean(message["content"]) for message in record["messages"])
         overrules = _ANSWERS.validate_python(record.get("overrules"))
-    except (ValueError, LookupError, TypeError, AttributeError):  # not a line of ours
+    except ValueError, LookupError, TypeError, AttributeError:  # not a line of ours
         return None
     return Correction(Pair(tuple(context), reply), overrules) if context and reply else None

@@ -65,9 +65,9 @@ class Memory:
         topics: Topics,
         embedder: Embedder | None,
         spelling_share: float = 1.0,
-        earlier: "Memory | None" = None,
+        earlier: Memory | None = None,
         on_progress: Callable[[int, int], None] = lambda done, total: None,
-    ) -> "Memory":
+    ) -> Memory:
         """An `earlier` memory with the same embedder lends its vectors, unless far smaller."""
         if embedder is None:
             return cls(topics, None, {})

@@ -51,7 +51,7 @@ class Model:
         """A conversation bot's memory."""
         return Recall(self.checkpoint.examples, self._embedder(), self.checkpoint.memory)
 
-    def replaced(self, checkpoint: Checkpoint, memory: Memory | None = None) -> "Model":
+    def replaced(self, checkpoint: Checkpoint, memory: Memory | None = None) -> Model:
         """A model of a changed checkpoint, which keeps the parts already built that still hold."""
         model = Model(checkpoint)
         if checkpoint.weights is self.checkpoint.weights and "engine" in vars(self):
@@ -62,7 +62,7 @@ class Model:
             model.recall = self.recall
         return model
 
-    def remembering(self, examples: list[Pair]) -> "Model":
+    def remembering(self, examples: list[Pair]) -> Model:
         """The same bot with other examples in its memory. Only the new texts are embedded."""
         if self.checkpoint.kind == "conversation":
             parts = self.recall.parts_for(table := PairTable.of(examples))
@@ -73,7 +73,7 @@ class Model:
             replace(self.checkpoint, examples=examples, memory=memory.parts), memory
         )
 
-    def without(self, pairs: Iterable[Pair]) -> "Model":
+    def without(self, pairs: Iterable[Pair]) -> Model:
         """The same question bot, had it never been taught these pairs' prompts."""
         keys = {question_key(pair.prompt) for pair in pairs}
         kept = [p for p in self.checkpoint.examples if question_key(p.prompt) not in keys]

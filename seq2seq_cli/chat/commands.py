@@ -27,7 +27,7 @@ _USUAL_CANDIDATES, _MOST_CANDIDATES = 5, 100
 class Session(NamedTuple):
     conversation: Conversation
     model_file: Path
-    show: Callable[["Reply"], None]
+    show: Callable[[Reply], None]
     n_best: int
 
 

@@ -17,7 +17,7 @@ _THRESHOLDS = (0.05, 0.2, 0.4, 0.7)  # the weight at which each darker shade beg
 _WIDEST_LABEL = 12
 
 
-def heat_map(attention: "Attention", columns: int) -> str:
+def heat_map(attention: Attention, columns: int) -> str:
     """A row for each reply token and a column for each prompt token, in blocks that fit."""
     widest = min(_WIDEST_LABEL, columns // 3)
     across = [shortened(token_label(token), widest) for token in attention.prompt_tokens]

@@ -31,7 +31,7 @@ def table(
     return "\n".join(line.rstrip() for line in drawn.get().splitlines())
 
 
-def candidates(reply: "Reply") -> str:
+def candidates(reply: Reply) -> str:
     is_mixed = any(one.source == "recalled" for one in reply.candidates)
     remarks = ["nearest question"] if reply.question else ["source"] * is_mixed
     heading = ["score", "confidence", "reply", *remarks]

@@ -98,7 +98,7 @@ def _opened(path: Path) -> Iterator[Contents]:
     try:
         contents = read_contents(path)
         yield version_1.upgraded(contents) if contents.version == 1 else contents
-    except (LookupError, ValueError, TypeError):
+    except LookupError, ValueError, TypeError:
         raise damaged(path, "checkpoint does not hold what its format requires") from None
 
 

@@ -70,7 +70,7 @@ def chat(
         raise UserError("The prompt is empty. Give some text, or leave it out to open the chat.")
 
 
-def _chat_through_pipes(bot: "Bot", show: Show, n_best: int) -> None:
+def _chat_through_pipes(bot: Bot, show: Show, n_best: int) -> None:
     from seq2seq_cli.chat.piped import answers, arrivals
 
     try:
@@ -108,7 +108,7 @@ def _chat_in_terminal(model_file: Path, settings: dict[str, Any], show: Show, n_
     run_repl(load, complete)
 
 
-def _show(reply: "Reply", as_json: bool, with_candidates: bool, on_one_line: bool) -> None:
+def _show(reply: Reply, as_json: bool, with_candidates: bool, on_one_line: bool) -> None:
     if reply.prompt_was_cut:
         notice("That is more than the model reads, so it was cut to its end.")
     if as_json:

@@ -93,7 +93,7 @@ def evaluate(
         print_json(result.summary(), indent=2)
 
 
-def _tables(results: dict[str, "Evaluation"]) -> Iterator[str]:
+def _tables(results: dict[str, Evaluation]) -> Iterator[str]:
     from seq2seq_cli.chat.views import table
 
     first, *others = results.values()

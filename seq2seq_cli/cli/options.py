@@ -63,7 +63,7 @@ def model_and_settings(
     return model_file, usable | typed
 
 
-def load_bot(model_file: Path, settings: dict[str, Any]) -> "Bot":
+def load_bot(model_file: Path, settings: dict[str, Any]) -> Bot:
     with starting_up():
         from seq2seq_cli.bot.bot import Bot
 

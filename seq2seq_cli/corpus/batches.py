@@ -3,13 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 Indices = NDArray[np.int64]
-T = TypeVar("T")
 
 _CHUNK = 20_000  # texts encoded at a time: Python lists of ids take ten times the room of arrays
 
@@ -22,7 +21,7 @@ class TokenTable:
     ends: Indices
 
     @classmethod
-    def build(cls, items: Sequence[T], encode: Callable[[Sequence[T]], list[list[int]]]) -> Self:
+    def build[T](cls, items: Sequence[T], encode: Callable[[Sequence[T]], list[list[int]]]) -> Self:
         chunks, lengths = [], list[int]()
         for start in range(0, len(items), _CHUNK):
             rows = encode(items[start : start + _CHUNK])

@@ -64,7 +64,7 @@ class Corpus:
             lines.append(f"Files passed over ({reason}): {names}{rest}")
         return [one_line(line) for line in lines]
 
-    def extend(self, other: "Corpus") -> None:
+    def extend(self, other: Corpus) -> None:
         self.dialogues += other.dialogues
         self.formats += other.formats
         self.counts.update(other.counts)

@@ -17,7 +17,7 @@ class PairTable(Sequence[Pair]):
     earlier: list[list[int]]  # the turns before each prompt
 
     @classmethod
-    def of(cls, pairs: Sequence[Pair]) -> "PairTable":
+    def of(cls, pairs: Sequence[Pair]) -> PairTable:
         if isinstance(pairs, cls):
             return pairs
         places: dict[str, int] = {}

@@ -40,7 +40,7 @@ def split(dialogues: Sequence[Dialogue], hashes: Hashes, seed: int) -> list[int]
     """
     ends = np.cumsum([0, *(len(dialogue.reply_places) for dialogue in dialogues)]).tolist()
     wanted = held_out_size(len(hashes))
-    drawn = np.random.default_rng(seed).permutation(len(dialogues))[: 4 * wanted]
+    drawn = np.random.default_rng(seed).permutation(len(dialogues))[: 4 * wanted].tolist()
 
     # A lone pair's prompt may have other replies, so all that open with it go the same way.
     alike: dict[str, list[range]] = {gist(dialogues[at].turns[0]): [] for at in drawn}

@@ -39,7 +39,9 @@ def mismatched(pairs: Sequence[Pair]) -> list[Pair]:
     order = np.random.default_rng(0).permutation(len(pairs))
     donors = np.empty_like(order)
     donors[order] = np.roll(order, 1)
-    return [Pair(pairs[at].context, pair.reply) for at, pair in zip(donors, pairs, strict=True)]
+    return [
+        Pair(pairs[int(at)].context, pair.reply) for at, pair in zip(donors, pairs, strict=True)
+    ]
 
 
 def hits_at_1(bot: Bot, pairs: Sequence[Pair]) -> float | None:
@@ -48,7 +50,7 @@ def hits_at_1(bot: Bot, pairs: Sequence[Pair]) -> float | None:
     if len(texts) < CHOICES or not isinstance(bot.responder, ComposeResponder):
         return None
     rng = np.random.default_rng(0)
-    tested = [pairs[at] for at in rng.permutation(len(pairs))[:MOST_CHOICE_TESTS]]
+    tested = [pairs[at] for at in rng.permutation(len(pairs))[:MOST_CHOICE_TESTS].tolist()]
     choices = []
     for pair in tested:
         drawn = [texts[at] for at in rng.choice(len(texts), CHOICES, replace=False)]

@@ -69,7 +69,7 @@ def _best_offers(
         return -drafts[row].log_prob - log_probs.item(row, token), row, token
 
     held = len(drafts) // prompt_count
-    firsts = list(map(offer, range(len(drafts)), log_probs.argmax(axis=1).tolist()))
+    firsts = list(map(offer, range(len(drafts)), log_probs.argmax(axis=1).tolist(), strict=True))
     heaps = [sorted(firsts[at : at + held]) for at in range(0, len(firsts), held)]
     rounds = [[heap[0] for heap in heaps]]
     # A row is read again only when its best token has been taken.

@@ -36,7 +36,7 @@ class Rules:
     whole_replies: int = 0  # how many tokens, the last, are each a reply by itself
     _barred: dict[tuple[int, ...], Ids] = field(default_factory=dict, init=False)
 
-    def allowing(self, repeats: Sequence[tuple[tuple[int, ...], int]]) -> "Rules":
+    def allowing(self, repeats: Sequence[tuple[tuple[int, ...], int]]) -> Rules:
         """With these repetitions too, as if they had been taught."""
         if not repeats:
             return self

@@ -103,7 +103,7 @@ class DeclinedLog:
             text = io.StringIO(content.decode("utf-8-sig"), newline="")
             rows = csv.reader(text, delimiter=separator, strict=True)
             return {question_key(row[0]) for row in rows if row}
-        except (UnicodeError, csv.Error):  # what we added would be garbled
+        except UnicodeError, csv.Error:  # what we added would be garbled
             raise UserError(f"{self._path} can't be read. Save it again as CSV in UTF-8.") from None
 
     def _require_room(self, content: bytes) -> None:

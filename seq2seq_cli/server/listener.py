@@ -20,7 +20,7 @@ def listen(host: str, port: int, loopback_only: bool) -> socket.socket:
     try:
         # IPv4 sorts first, and clients of `localhost` try it more surely.
         family, *_, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
-    except (OSError, UnicodeError):
+    except OSError, UnicodeError:
         raise UserError(f"--host {host}: no such address. Try 127.0.0.1, or 0.0.0.0.") from None
     if loopback_only and not ip_address(address[0]).is_loopback:
         raise UserError(

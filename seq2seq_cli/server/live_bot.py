@@ -64,6 +64,6 @@ class LiveBot:
     def _stamp(self) -> tuple[int, ...] | None:
         try:
             status = find_model(self._source).stat()
-        except (UserError, OSError):
+        except UserError, OSError:
             return None
         return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

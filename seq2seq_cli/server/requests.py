@@ -76,7 +76,7 @@ async def _body(request: Request) -> bytearray:
             async for chunk in request.stream():
                 body += chunk
                 _require_small(len(body))
-    except (TimeoutError, ClientDisconnect):
+    except TimeoutError, ClientDisconnect:
         raise ApiError(408, f"The body must arrive within {limits.BODY_SECONDS} seconds.") from None
     return body
 

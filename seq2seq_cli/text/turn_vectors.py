@@ -20,7 +20,7 @@ class TurnVectors:
         self._embedder, self.parts = embedder, parts
 
     @classmethod
-    def fit(cls, embedder: Embedder | None, sample: Sequence[str]) -> "TurnVectors":
+    def fit(cls, embedder: Embedder | None, sample: Sequence[str]) -> TurnVectors:
         if embedder is None:
             words, counts = np.unique(
                 np.append(hashed_words(sample), np.uint32(0)), return_counts=True

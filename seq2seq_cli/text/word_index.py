@@ -31,7 +31,7 @@ class WordIndex:
         starts = range(0, len(texts), _TEXTS_AT_ONCE)
         parts = [_counted(texts[at : at + _TEXTS_AT_ONCE]) for at in starts]
         holders = sum(np.bincount(part.buckets, minlength=_BUCKETS) for part in parts)
-        self._rarity = (np.log((len(texts) + 1) / (holders + 1)) + 1).astype(np.float32)
+        self._rarity = np.asarray(np.log((len(texts) + 1) / (holders + 1)) + 1, np.float32)
         rows = np.concatenate([part.rows + at for part, at in zip(parts, starts, strict=True)])
         self._buckets = np.concatenate([part.buckets for part in parts])
         self._values = np.concatenate([self._weighted(part) for part in parts])
@@ -45,7 +45,7 @@ class WordIndex:
         """Of `text` to each of the texts."""
         features = _counted([text])
         starts, ends = (self._bucket_starts[features.buckets + at] for at in (0, 1))
-        spans = [slice(0), *map(slice, starts.tolist(), ends.tolist())]
+        spans = [slice(0), *map(slice, starts.tolist(), ends.tolist(), strict=True)]
         products = _joined(self._held_values, spans) * self._weighted(features).repeat(
             ends - starts
         )
@@ -58,8 +58,8 @@ class WordIndex:
         lines = np.arange(len(rows)).repeat([span.stop - span.start for span in spans])
         signed = np.where(buckets & _SKETCH_WIDTH, values, -values)
         cells = lines * _SKETCH_WIDTH + buckets % _SKETCH_WIDTH
-        sketch = np.bincount(cells, signed, len(rows) * _SKETCH_WIDTH).astype(np.float32)
-        sketch = sketch.reshape(len(rows), -1)
+        sums = np.bincount(cells, signed, len(rows) * _SKETCH_WIDTH)
+        sketch = sums.astype(np.float32).reshape(len(rows), -1)
         sketch /= np.linalg.norm(sketch, axis=1, keepdims=True) + 1e-9
         return sketch @ sketch.T
 

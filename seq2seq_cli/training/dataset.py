@@ -60,7 +60,7 @@ class Dataset:
     def slots(self) -> Slots:
         return Slots(self.pairs + self.rehearsed)
 
-    def holding_out_names(self) -> "Dataset":
+    def holding_out_names(self) -> Dataset:
         """With a split whose names occur nowhere in training, so that it tests copying."""
         if self.held_out and not self.is_split:  # data.valid
             return self
@@ -81,7 +81,7 @@ class Dataset:
         held_out = [self.pairs[at] for at in sorted(held)]
         return replace(self, train=train, held_out=held_out, holds_out_names=True)
 
-    def unsplit(self) -> "Dataset":
+    def unsplit(self) -> Dataset:
         """With no split of our own."""
         if not self.is_split:
             return self

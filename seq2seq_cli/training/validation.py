@@ -40,4 +40,4 @@ class Validator:
 
 def _sample(places: Sequence[int], count: int) -> list[int]:
     drawn = np.random.default_rng(0).choice(len(places), min(count, len(places)), replace=False)
-    return [places[at] for at in drawn]
+    return [places[at] for at in drawn.tolist()]

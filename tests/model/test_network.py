@@ -117,7 +117,10 @@ def by_the_equations(network, pieces, prompt, reply):
         final = forwards[-1]
         if shape.bidirectional:
             backwards = read(f"encoder.gru.%s_l{layer}_reverse", xs[::-1])[::-1]
-            final, e = merge(final, backwards[0]), list(map(merge, forwards, backwards))
+            final, e = (
+                merge(final, backwards[0]),
+                list(map(merge, forwards, backwards, strict=True)),
+            )
             xs_next = [torch.cat(both) for both in zip(forwards, backwards, strict=True)]
         xs, hidden = xs_next, [*hidden, final]
     if shape.pooling:

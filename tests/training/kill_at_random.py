@@ -21,7 +21,7 @@ from seq2seq_cli import Bot
 
 # Saving after every step makes many of the kills land in a save.
 SETTINGS = ["training.max_steps=30", "training.save_seconds=1e-9", "model.dropout=0.3"]
-SETTINGS += ["kind=compose"]
+SETTINGS += ["kind=compose", "model.hidden_size=32"]
 
 
 def start(corpus, folder, *flags):

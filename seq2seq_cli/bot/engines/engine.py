@@ -31,14 +31,14 @@ class Decoding(NamedTuple):
     prompts: Sequence[Array]
     attention: Sequence[Array] = ()  # the last step's weights, if the network has any
 
-    def step(self, last_ids: Ids) -> tuple[LogProbs, "Decoding"]:
+    def step(self, last_ids: Ids) -> tuple[LogProbs, Decoding]:
         run, hidden, earlier_ids, prompt_ids, matched, prompts, _ = self
         log_probs, hidden, matched, *attention = run(
             last_ids, hidden, earlier_ids, prompt_ids, matched, *prompts
         )
         return log_probs, Decoding(run, hidden, last_ids, prompt_ids, matched, prompts, attention)
 
-    def select(self, parent_rows: Ids) -> "Decoding":
+    def select(self, parent_rows: Ids) -> Decoding:
         prompts, rows = self.prompts, parent_rows.ravel()
         prompt_count = len(prompts[0])
         kept = parent_rows[:, 0] // (len(self.last_ids) // prompt_count)

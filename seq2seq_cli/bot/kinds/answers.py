@@ -72,7 +72,7 @@ class AnswersResponder(Responder):
         if weight := self.model.checkpoint.learnt.network_weight:
             votes = self.votes(contexts, found)
             found = [with_votes(*both, weight) for both in zip(found, votes, strict=True)]
-        return map(self._in_order, contexts, found)
+        return map(self._in_order, contexts, found, strict=True)
 
     def _in_order(self, context: Turns, matches: list[Match]) -> Iterator[_Choice]:
         topics = self.model.memory.topics

@@ -45,7 +45,7 @@ class Pool:
             usable = filter(fits, filterfalse(staleness(turns), (texts[at] for at in order)))
             return [*filter(None, [lesson]), *islice(usable, count or _USUAL_RECALLED)]
 
-        return list(map(best, self._conversations, self._found, self._lessons))
+        return list(map(best, self._conversations, self._found, self._lessons, strict=True))
 
     def ranked(self, choices: Sequence[Sequence[str]]) -> list[list[Proposal]]:
         """Each conversation's choices, the best first, wherever they come from."""
@@ -79,4 +79,6 @@ class Pool:
                 rows.append((order, proposal))
             return [proposal for _, proposal in sorted(rows, key=itemgetter(0))]
 
-        return list(map(rank, self._conversations, self._found, self._lessons, choices, scored))
+        return list(
+            map(rank, self._conversations, self._found, self._lessons, choices, scored, strict=True)
+        )

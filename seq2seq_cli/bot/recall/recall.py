@@ -41,7 +41,7 @@ class Texts(NamedTuple):
     earlier: Rows  # the turn before the prompt; −1 if no pair has that
 
     @classmethod
-    def of(cls, pairs: Sequence[Pair]) -> "Texts":
+    def of(cls, pairs: Sequence[Pair]) -> Texts:
         table = PairTable.of(pairs)
         prompts, replies = np.array(table.prompts), np.array(table.replies)
         count = max(prompts.max(), replies.max()) + 1
@@ -97,8 +97,10 @@ class Recall:
                 codes = self._scorer.code("prompt", last, self._wordings(prompts))
                 topics = (last + _BY_EARLIER_TURN * earlier)[:, : self._key_width]
                 by_code, by_topic = codes @ self._codes.T, topics @ self._topics.T
-            scores = map(self._first_pass, by_code, by_topic)
-            found += map(self._found, prompts, np.stack([last, earlier], axis=1), codes, scores)
+            scores = map(self._first_pass, by_code, by_topic, strict=True)
+            found += map(
+                self._found, prompts, np.stack([last, earlier], axis=1), codes, scores, strict=True
+            )
         return found
 
     def evidence(self, found: Found, replies: Sequence[str], vectors: Vectors) -> Evidence:

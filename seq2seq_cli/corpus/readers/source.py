@@ -45,8 +45,8 @@ class Source:
     open: Opener
     settings: DataSettings
     is_named: bool = True  # False if it was found in a folder or an archive
-    partner: "Source | None" = None  # the second file of a two-file format
-    companions: "list[Source] | None" = None  # the other files, if this is of a Rasa project
+    partner: Source | None = None  # the second file of a two-file format
+    companions: list[Source] | None = None  # the other files, if this is of a Rasa project
 
     @property
     def name(self) -> str:

@@ -49,7 +49,7 @@ def _exact(stamp: str) -> float | None:
         if named := parsedate(stamp):  # the month is a word, as in 25-Mar-21 or March 25, 2021
             return date(*named[:3]).toordinal() * _DAY + _time_of_day(stamp)
         moment = datetime.fromisoformat(stamp)
-    except (ValueError, IndexError, OverflowError):
+    except ValueError, IndexError, OverflowError:
         return None
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
@@ -59,7 +59,7 @@ def _day(text: str, order: tuple[int, int, int]) -> int | None:
     try:
         year, month, day = (int(numbers[at]) for at in order)
         return date(year if year > 99 else 2000 + year, month, day).toordinal()
-    except (IndexError, ValueError):
+    except IndexError, ValueError:
         return None
 
 

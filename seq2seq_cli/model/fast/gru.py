@@ -70,7 +70,7 @@ class GRU(nn.GRU):
                 ordered = inputs.index_select(0, indices.mirror) if backwards else inputs
                 gates = linear(ordered, w_input, b_input)
                 operands = (x.to(gates.dtype) for x in (hidden[cell], w_hidden, b_hidden))
-                states = Recurrence.apply(gates, *operands, indices)  # type: ignore[no-untyped-call]
+                states = Recurrence.apply(gates, *operands, indices)
                 finals.append(states.index_select(0, indices.last))
                 outputs.append(states.index_select(0, indices.mirror) if backwards else states)
             inputs = torch.cat(outputs, dim=1) if self.bidirectional else outputs[0]

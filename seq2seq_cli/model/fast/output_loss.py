@@ -18,7 +18,7 @@ def output_loss(readout: Readout, weight: Tensor, bias: Tensor, targets: Tensor)
     operands = (x.to(dtype) for x in (readout.features, weight, bias))
     boosts = (readout.boosts.ids, readout.boosts.values.to(dtype)) if readout.boosts else ()
     with torch.autocast(device, enabled=False):
-        loss: Tensor = _OutputLoss.apply(*operands, targets[:, None], *boosts)  # type: ignore[no-untyped-call]
+        loss: Tensor = _OutputLoss.apply(*operands, targets[:, None], *boosts)
     return loss
 
 

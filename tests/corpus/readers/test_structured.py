@@ -91,7 +91,7 @@ ALIAS_BOMB = "a0: &a0 [x, x]\n" + "".join(
 )
 MISTAKES = {
     "Python's notation": ("a.jsonl", "{'q': 'hi', 'a': 'yo'}"),
-    "line 2, column 7: this is not valid JSON": ("a.jsonl", '["a", "b"]\n["a", ]'),
+    "line 2, column 5: this is not valid JSON": ("a.jsonl", '["a", "b"]\n["a", ]'),
     "has the keys foo, bar": ("a.json", '[{"foo": "hi", "bar": "yo"}]'),
     "`q` occurs twice": ("a.yaml", "q: a\na: b\nq: c"),
     "item 1: expected text, but found `note: ...`": ("a.yaml", "- - hi\n  - Note: this"),

@@ -47,18 +47,18 @@ class Record(NamedTuple):
                 return candidate
         return []
 
-    def part(self, label: str, value: Any) -> "Record":
+    def part(self, label: str, value: Any) -> Record:
         """A value of this record as a record of its own, placed by its key or number."""
         label = label[:LONGEST_SHOWN_KEY]
         return Record(self.source, f"{self.place}, {label}" if self.place else label, value)
 
-    def at(self, key: str) -> "Record":
+    def at(self, key: str) -> Record:
         return self.part(key, self.fields.get(key))
 
-    def listed(self, key: str) -> list["Record"]:
+    def listed(self, key: str) -> list[Record]:
         return self.at(key).items(self.fields[key]) if key in self.fields else []
 
-    def items(self, values: Any) -> list["Record"]:
+    def items(self, values: Any) -> list[Record]:
         numbered = enumerate(values if isinstance(values, list) else (), 1)
         return [self.part(f"item {number}", item) for number, item in numbered]
 
