@@ -1,7 +1,9 @@
 import atexit
 import csv
 import json
+import multiprocessing
 import os
+import runpy
 import string
 import subprocess
 import sys
@@ -15,6 +17,7 @@ import pytest
 import tokenizers
 import torch
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 from seq2seq_cli import train
 from seq2seq_cli.model.architecture import Architecture
@@ -129,7 +132,7 @@ def notes():
 def one_thread():
     """Tiny networks gain nothing from more, and child processes must match for exact resuming."""
     torch.set_num_threads(1)
-    with pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patch, threadpool_limits(1):
         patch.setenv("OMP_NUM_THREADS", "1")
         yield
 
@@ -154,20 +157,41 @@ def taught_run(taught_file, tmp_path_factory) -> Path:
     return train(taught_file, folder, settings={"kind": "compose"}).folder
 
 
+def forked(arguments, stdin, folder):
+    """Like `subprocess.run`, but spared the two seconds that importing torch takes."""
+    forks = multiprocessing.get_context("forkserver")
+    forks.set_forkserver_preload(["torch", "torch.onnx", "onnx"])
+    with tempfile.TemporaryDirectory() as scratch:
+        streams = [Path(scratch, name) for name in ("stdin", "stdout", "stderr")]
+        for stream, text in zip(streams, (stdin, "", ""), strict=True):
+            stream.write_text(text, encoding="utf-8")
+        script = str(Path(__file__).with_name("forked_command.py"))
+        call = {"call": (arguments, folder, dict(os.environ), streams)}
+        child = forks.Process(target=runpy.run_path, args=(script, call), daemon=True)
+        child.start()
+        child.join(300)
+        written = (stream.read_text(encoding="utf-8") for stream in streams[1:])
+        return subprocess.CompletedProcess(arguments, child.exitcode, *written)
+
+
 @pytest.fixture
 def seq2seq(tmp_path):
     """Run the real command in `tmp_path`; check its exit status and that it shows no traceback."""
 
     def run(*arguments, stdin="", status=0, env=None):
-        result = subprocess.run(
-            [sys.executable, "-m", "seq2seq_cli", *map(str, arguments)],
-            input=stdin,
-            capture_output=True,
-            encoding="utf-8",
-            cwd=tmp_path,
-            env=env,
-            timeout=300,
-        )
+        arguments = list(map(str, arguments))
+        if arguments[:1] == ["train"] and env is None:
+            result = forked(arguments, stdin, tmp_path)
+        else:
+            result = subprocess.run(
+                [sys.executable, "-m", "seq2seq_cli", *arguments],
+                input=stdin,
+                capture_output=True,
+                encoding="utf-8",
+                cwd=tmp_path,
+                env=env,
+                timeout=300,
+            )
         assert "Traceback" not in result.stderr, result.stderr
         assert result.returncode == status, result.stderr
         return result

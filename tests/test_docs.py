@@ -14,6 +14,7 @@ from seq2seq_cli.files import BUNDLE
 from seq2seq_cli.settings.asked import FIELDS
 
 PAGES = [BUNDLE / "README.md", *sorted(BUNDLE.glob("docs/*.md"))]
+FAQ = b"".join((BUNDLE / "data/faq-sample.csv").read_bytes().splitlines(keepends=True)[:40])
 TINY = {"training.max_steps": 2}
 
 
@@ -28,7 +29,8 @@ def commands(page):
 
 @pytest.fixture(scope="module")
 def faq_run(tmp_path_factory):
-    corpus = shutil.copy(BUNDLE / "data/faq-sample.csv", tmp_path_factory.mktemp("faq") / "faq.csv")
+    corpus = tmp_path_factory.mktemp("faq") / "faq.csv"
+    corpus.write_bytes(FAQ)
     return seq2seq_cli.train(corpus, corpus.with_name("run"), settings=TINY).folder
 
 
@@ -37,7 +39,7 @@ def readers_folder(faq_run, tmp_path, monkeypatch):
     """The files that the examples speak of."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(process, "load_torch", lambda: None)  # this process is not ours to tune
-    shutil.copy(BUNDLE / "data/faq-sample.csv", "faq.csv")
+    (tmp_path / "faq.csv").write_bytes(FAQ)
     for name in ("more.csv", "unseen.csv"):
         (tmp_path / name).write_text("question,answer\nAny cake?,Only on Fridays.\n")
     (tmp_path / "bot.yaml").write_text("data:\n  train: faq.csv\n")

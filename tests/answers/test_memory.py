@@ -141,6 +141,12 @@ def test_with_one_wording_each_it_claims_no_figure_and_names_lookalikes(question
     assert "NOT held out" in evaluate(run).standing
 
 
+@pytest.mark.parametrize("greetings", [{}, {"Hello": "Hi!"}])
+def test_train_says_when_the_bot_would_decline_a_greeting(greetings, question_bot, notes):
+    question_bot({"When do you open?": "At nine.", "Any cake?": "No."} | greetings, observer=notes)
+    assert ("It declines “Hello”" in notes.text) == (not greetings)
+
+
 def test_a_stopped_question_bot_knows_every_pair(tmp_path, notes):
     notes.wants_stop = lambda: True
     corpus = BUNDLE / "data/faq-sample.csv"

@@ -16,17 +16,23 @@ from pathlib import Path
 
 import torch
 from safetensors.torch import load_file
+from typer.testing import CliRunner
 
 from seq2seq_cli import Bot
+from seq2seq_cli.cli.main import app
 
 # Saving after every step makes many of the kills land in a save.
 SETTINGS = ["training.max_steps=30", "training.save_seconds=1e-9", "model.dropout=0.3"]
 SETTINGS += ["kind=compose", "model.hidden_size=32"]
 
 
+def arguments(corpus, folder, *flags):
+    given = ["train", "--data", corpus, "--output", folder, *flags]
+    return [*map(str, given), *(f"--set={setting}" for setting in SETTINGS)]
+
+
 def start(corpus, folder, *flags):
-    command = [sys.executable, "-m", "seq2seq_cli", "train", "--data", corpus, "--output", folder]
-    command += [*flags, *(f"--set={setting}" for setting in SETTINGS)]
+    command = [sys.executable, "-m", "seq2seq_cli", *arguments(corpus, folder, *flags)]
     return subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8")
 
 
@@ -36,11 +42,9 @@ def wait_for_corpus(child):
 
 
 def finish(corpus, folder, *flags):
-    child = start(corpus, folder, *flags)
-    wait_for_corpus(child)
     began = time.monotonic()
-    errors = child.communicate()[1]
-    assert child.returncode == 0, errors
+    result = CliRunner().invoke(app, arguments(corpus, folder, *flags), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
     weights = [load_file(folder / f"{name}.safetensors") for name in ("best", "last")]
     return weights, time.monotonic() - began
 
