@@ -3,9 +3,7 @@
 import math
 import re
 import shutil
-import sys
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,6 +16,8 @@ from benchmarks.processes import Finished, run
 from seq2seq_cli.text.segmenters import Segmenter, learn_segmenter, load_segmenter
 
 VERSION = "0.6.4"
+# It refuses our torch, and one of its dependencies has no build for our Python.
+_PYTHON, _TORCH = "python3.11", "torch==2.13.0"
 
 # "bsz: 1026/1077/63; 7481/7853 tok/s" gives the prompts' figure, then the replies'.
 _REPORT = re.compile(r"bsz: *\d+/ *(\d+)/ *\d+; *\d+/ *(\d+) tok/s")
@@ -48,10 +48,9 @@ class Peer:
 
     def install(self) -> None:
         if not self._program.is_file():
-            run(sys.executable, "-m", "venv", self.venv)
-            same_torch = f"torch=={version('torch').partition('+')[0]}"
+            run(_PYTHON, "-m", "venv", self.venv)
             # Eole imports aiohttp without declaring it.
-            run(self.python, "-m", "pip", "install", f"eole=={VERSION}", same_torch, "aiohttp")
+            run(self.python, "-m", "pip", "install", f"eole=={VERSION}", _TORCH, "aiohttp")
 
     def command(self, name: str, settings: dict[str, Any]) -> Finished:
         config = self.folder / f"{name}.yaml"
