@@ -21,10 +21,13 @@ def main() -> None:
             with corpus.open("w", encoding="utf-8") as file:
                 for at, pair in enumerate(islice(cycle(pairs), size)):
                     file.write(f"{one_line(pair.prompt)} {at}\t{one_line(pair.reply)}\n")
-            cost = probe("first_step", corpus=corpus, output=Path(work, "run"))
-            figures = size, corpus.stat().st_size / 2**20, cost.answer, cost.peak_megabytes
+            figures = [size, corpus.stat().st_size / 2**20]
+            for keeps_text in (False, True):
+                output = Path(work, str(keeps_text))
+                cost = probe("first_step", corpus=corpus, output=output, keeps_text=keeps_text)
+                figures += cost.answer, cost.peak_megabytes
         rows.append([f"{figure:,.0f}" for figure in figures])
-    print(table(["pairs", "file's MB", "seconds to the first step", "peak MB"], rows))
+    print(table(["pairs", "file's MB", "seconds", "peak MB", "with a memory", "peak MB"], rows))
 
 
 if __name__ == "__main__":

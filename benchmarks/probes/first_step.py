@@ -15,9 +15,9 @@ class FirstStep(Observer):
         return True
 
 
-def seconds(corpus: str, output: str) -> float:
+def seconds(corpus: str, output: str, keeps_text: bool) -> float:
     began, observer = time.monotonic(), FirstStep()
-    settings = {"kind": "conversation", "embedder": "none"}
+    settings = {"kind": "conversation", "embedder": "none", "data.keep_text": keeps_text}
     seq2seq_cli.train(corpus, output, settings=settings, observer=observer)
     return observer.reached - began
 

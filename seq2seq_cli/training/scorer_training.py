@@ -31,10 +31,12 @@ class ScorerTraining:
     def __init__(self, texts: Texts, vectors: NDArray[np.int8], base: Arrays) -> None:
         """`vectors` are those of the `texts`. A `base` memory lends its learnt scorer."""
         self._texts = texts
-        self._vectors = F.pad(torch.from_numpy(as_floats(vectors)), (0, 0, 0, 1))  # row −1 is none
+        self._packed = np.pad(vectors, ((0, 1), (0, 0)))  # row −1 is none
         hashes = phrases(list(texts.rows))
         self._listed = base["phrases"] if base else _commonest(hashes)
-        self._phrases = torch.from_numpy(places(hashes, self._listed))
+        for lot in np.array_split(hashes, 16):  # in place, as a large memory has millions
+            lot[:] = places(lot, self._listed)
+        self._phrases = torch.from_numpy(hashes.view(np.int32))
         lent = {name: torch.tensor(x) for name, x in in_group("scorer", base).items()}
         self._scorer = Scorer(lent or _first_weights(len(self._listed), vectors.shape[1]))
 
@@ -59,7 +61,7 @@ class ScorerTraining:
     def parts(self) -> Arrays:
         self._scorer.weights["table"][0] = 0  # for padding and unlisted phrases
         spans = torch.arange(len(self._phrases)).split(4096)
-        codes = [self._scorer.code("reply", self._vectors[at], self._wordings(at)) for at in spans]
+        codes = [self._scorer.code("reply", self._vectors(at), self._wordings(at)) for at in spans]
         weights = {name: x.detach().numpy() for name, x in self._scorer.weights.items()}
         own = {"phrases": self._listed, "codes": torch.cat(codes).half().numpy()}
         return own | prefixed("scorer", weights)
@@ -67,18 +69,21 @@ class ScorerTraining:
     def _loss(self, batch: Tensor) -> Tensor:
         prompts, replies, earlier = (torch.from_numpy(rows)[batch] for rows in self._texts[1:])
         code = partial(self._scorer.code, dropout=partial(dropout, share=0.1, training=True))
-        last, said = self._vectors[prompts], self._vectors[replies]
+        last, said = self._vectors(prompts), self._vectors(replies)
         is_given = dropout(torch.ones(len(batch), 1), 0.3, True).sign()  # a chat starts with none
         logits = self._scorer.fit(
             code("prompt", last, self._wordings(prompts, 0.2))
             @ code("reply", said, self._wordings(replies, 0.2)).T,
             last @ said.T,
-            (self._vectors[earlier] * is_given) @ said.T,
+            (self._vectors(earlier) * is_given) @ said.T,
         )
         return F.cross_entropy(logits, torch.arange(len(batch)))
 
+    def _vectors(self, turns: Tensor) -> Tensor:
+        return torch.from_numpy(as_floats(self._packed[turns.numpy()]))
+
     def _wordings(self, turns: Tensor, lost: float = 0) -> Tensor:
-        rows = self._phrases[turns]
+        rows = self._phrases[turns].long()
         is_kept = dropout((rows > 0).float(), lost, True) > 0
         sizes = is_kept.sum(dim=1)
         table = self._scorer.weights["table"]
