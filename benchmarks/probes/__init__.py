@@ -4,14 +4,16 @@ import json
 import sys
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 
 def answer_with(probe: Callable[..., Any]) -> None:
     print(json.dumps(probe(**json.load(sys.stdin))))
 
 
-def fastest[T](repeats: int, action: Callable[..., T], *arguments: Any) -> tuple[float, T]:
+def fastest(repeats: int, action: Callable[..., T], *arguments: Any) -> tuple[float, T]:
     """The seconds that the quickest call took, which leaves out warm-up, and the last result."""
     seconds = []
     for _ in range(repeats):
