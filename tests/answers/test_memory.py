@@ -147,6 +147,14 @@ def test_train_says_when_the_bot_would_decline_a_greeting(greetings, question_bo
     assert ("It declines “Hello”" in notes.text) == (not greetings)
 
 
+def test_votes_do_not_depend_on_how_many_prompts_are_asked_at_once(question_bot):
+    bot = Bot.load(question_bot({f"Is room {n} free?": f"Answer {n}." for n in range(9)}))
+    contexts = [(f"room {n} " * (1 + n % 5),) for n in range(150)]
+    found = bot.model.memory.search([prompt for (prompt,) in contexts])
+    alone = [bot.responder.votes([one], [own])[0] for one, own in zip(contexts, found, strict=True)]
+    assert bot.responder.votes(contexts, found) == [pytest.approx(one, 1e-3) for one in alone]
+
+
 def test_a_stopped_question_bot_knows_every_pair(tmp_path, notes):
     notes.wants_stop = lambda: True
     corpus = BUNDLE / "data/faq-sample.csv"

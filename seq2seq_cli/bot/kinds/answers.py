@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import batched, chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from seq2seq_cli.text.normalize import numbers, terms, word_f1
 from seq2seq_cli.text.special import START
 from seq2seq_cli.text.word_index import MOST_CHARACTERS
 
+_PROMPTS_AT_ONCE = 64  # each has a probability for every answer
 _STEEPNESS = 4  # of confidence: twice the evidence that is enough gives 94%, and half of it 6%
 _WITH_ANOTHER_NUMBER = 0.3  # the most confidence in a twin whose number is not the prompt's
 _ANY_NUMBER = 3  # an answer that was taught with this many different numbers suits any
@@ -58,10 +59,11 @@ class AnswersResponder(Responder):
     def votes(self, contexts: Sequence[Turns], found: Sequence[list[Match]]) -> list[list[float]]:
         """The decoder's probability for each match. Each answer is one of its tokens."""
         tokens, topics = self.model.tokenizer.vocabulary.whole_replies, self.model.memory.topics
-        decoding = self.model.engine.start(self.model.prompt_ids(contexts))
-        log_probs, _ = decoding.step(np.full(len(contexts), START))
+        lots = batched(self.model.prompt_ids(contexts), _PROMPTS_AT_ONCE, strict=False)
+        steps = (self.model.engine.start(lot).step(np.full(len(lot), START)) for lot in lots)
+        rows = chain.from_iterable(np.exp(log_probs) for log_probs, _ in steps)
         votes = []
-        for chances, matches in zip(np.exp(log_probs), found, strict=True):
+        for chances, matches in zip(rows, found, strict=True):
             ids = [[tokens[a] for a in topics.answers[m.topic] if a in tokens] for m in matches]
             # It may not outvote an answer that was taught after it was trained.
             votes.append([sum(map(chances.item, own)) if ids[0] else 0.0 for own in ids])

@@ -60,6 +60,9 @@ class AnswersRecipe(Recipe):
         pairs, (fewest, wordings) = self.dataset.pairs, _WORTH_TRAINING[bool(self._embedder)]
         if len(pairs) < max(fewest, wordings * len({pair.reply for pair in pairs})):
             draft.choose("training", enough_steps=_BRIEF_STEPS)
+        elif not self._embedder:  # then only the network can learn what words mean
+            draft.choose("model", pooling=True)
+            draft.choose("training", adversarial=0.08)
         if not draft.counts_steps and (draft["training.enough_steps"] or math.inf) <= _BRIEF_STEPS:
             draft.choose("training", validations=1)
         draft.choose("model", hidden_size=128, dropout=0.25)

@@ -26,8 +26,11 @@ def verdict(bot: Bot) -> Iterator[str]:
     memory = bot.model.memory
     topics = memory.topics
     yield from _contradictions(topics)
-    trials = left_out_trials(bot.model)
-    examples = [one for model, pairs in trials for one in answered(Bot(model, bot.decoding), pairs)]
+    examples = [
+        example
+        for model, pairs in left_out_trials(bot.model)
+        for example in answered(Bot(model, bot.decoding), pairs)
+    ]
     if len(examples) < _FEWEST_MEASURED:
         yield from _nearly_alike(memory)
         yield (
